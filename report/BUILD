@@ -1,0 +1,26 @@
+package(default_visibility = [
+    "//report:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+cc_library(
+    name = "model",
+    srcs = ["model.cc"],
+    hdrs = ["model.h"],
+)
+
+cc_library(
+    name = "units",
+    srcs = ["units.cc"],
+    hdrs = ["units.h"],
+    deps = ["@prefix//:absl"],
+)
+
+cc_test(
+    name = "units_test",
+    srcs = ["units_test.cc"],
+    deps = [
+        ":units",
+        "@prefix//:gtest_main",
+    ],
+)

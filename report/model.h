@@ -1,0 +1,221 @@
+// The result of analysis: plain data that every renderer and command draws from.
+//
+// Sizes are bytes and rates are bytes per iteration. An empty string or optional means unknown.
+// Strings that came from the recorded program (files, functions, nodes, commands, hosts, source
+// lines) are raw bytes, and so are the sentences that quote them: a renderer must escape all text.
+
+#ifndef TFLEAK_REPORT_MODEL_H_
+#define TFLEAK_REPORT_MODEL_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tfleak {
+
+// Worst first.
+enum class Verdict { kLeak, kGcCycles, kAllocatorRetention, kBounded, kInconclusive, kHealthy };
+enum class Ending { kExit, kKilled, kRunning };
+enum class IterationSource { kMarks, kTensorFlow, kTime };
+
+// The spellings of the public interface: "gc-cycles", "killed", "tensorflow".
+const char* Name(Verdict verdict);
+const char* Name(Ending ending);
+const char* Name(IterationSource source);
+
+struct Location {
+  std::string file;
+  int line = 0;
+};
+
+// A Python frame has file, line and function. A native one has function and module, and file and
+// line where there is debug information.
+struct Frame {
+  std::string function;
+  std::string file;
+  int line = 0;
+  std::string module;
+  bool user = false;  // The user's own Python code, as opposed to a framework's.
+};
+
+struct Kernel {
+  std::string op;
+  std::string node;
+};
+
+struct DatasetStage {
+  std::string stage;   // Made the memory.
+  std::string holder;  // Keeps it.
+  std::string path;    // From the consumer to `stage`: "Prefetch::Batch::Cache::Map".
+};
+
+// An estimate and its 95% interval.
+struct Rate {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+};
+
+struct SourceExcerpt {
+  int first_line = 0;
+  std::vector<std::string> lines;  // Empty when the file is missing or has changed.
+};
+
+struct Finding {
+  // kLeak for anything that was still growing, even if too little for the process's verdict.
+  Verdict kind = Verdict::kLeak;
+  std::string cause;        // "graph-growth", ..., or "unknown".
+  std::string explanation;  // What happens, in a sentence that does not repeat the location.
+  std::string advice;       // What to change.
+  Rate rate;                // For kBounded, the rate after it stopped: about zero.
+  int64_t live_bytes = 0;   // Gained during the loop; for kGcCycles, the most that waited at once.
+  std::optional<Location> location;
+  std::vector<Location> other_locations;  // Further lines with the same cause, heaviest first.
+  SourceExcerpt source;                   // Around `location`.
+  std::optional<Kernel> kernel;
+  std::optional<DatasetStage> dataset;
+  std::string device;               // The pool's name when this is not host memory.
+  std::vector<Frame> python_stack;  // Of the heaviest stack, innermost first.
+  std::vector<Frame> native_stack;
+};
+
+// A row of a by_* table, which fills in the members that it groups by.
+struct GroupRow {
+  std::optional<Kernel> kernel;
+  std::optional<DatasetStage> dataset;
+  std::optional<Location> location;
+  std::string module;
+  int64_t live_bytes = 0;  // Gained during the loop.
+  double bytes_per_iteration = 0;
+};
+
+// Stacks that differ only in noise, merged. Frames index ProcessReport::frames, innermost first.
+// The native frames run inside the innermost Python frame.
+struct StackRow {
+  std::vector<uint32_t> python_frames;
+  std::vector<uint32_t> native_frames;
+  std::optional<Kernel> kernel;
+  std::optional<DatasetStage> dataset;
+  int64_t live_bytes = 0;
+  double bytes_per_iteration = 0;
+};
+
+// Changes since just before the first iteration. They add up to the change of RSS, and any of
+// them can be negative.
+struct RssParts {
+  int64_t heap = 0;            // Live malloc blocks and live blocks of host pools.
+  int64_t python_objects = 0;  // Live Python objects.
+  int64_t pool_reserve = 0;    // Resident in a host pool and not in use.
+  int64_t allocator_kept = 0;  // Freed, and kept by malloc or pymalloc.
+  int64_t mappings = 0;        // Resident direct and file mappings.
+  int64_t unexplained = 0;
+};
+
+// The state as an iteration begins.
+struct TimelinePoint {
+  int64_t iteration = 0;      // Iterations finished so far.
+  double seconds = 0;         // Since the first iteration began.
+  int64_t rss_bytes = 0;      // Absolute, without the recorder's own share.
+  int64_t live_bytes = 0;     // Change since the first point.
+  int64_t garbage_bytes = 0;  // The part of live_bytes that waits for Python's cycle collector.
+  RssParts parts;
+};
+
+// The blocks born in a range of iterations.
+struct Generation {
+  int64_t first_iteration = 0;
+  int64_t last_iteration = 0;
+  int64_t born_bytes = 0;       // Alive when the range ended.
+  int64_t surviving_bytes = 0;  // Still alive when the loop ended.
+};
+
+struct PipelineStage {
+  std::string name;
+  std::optional<Location> location;  // The line that built it.
+  int64_t made_bytes = 0;
+  int64_t held_bytes = 0;
+};
+
+struct Pipeline {
+  std::vector<PipelineStage> stages;  // Source first.
+};
+
+// A pool of memory that is not the host's.
+struct Device {
+  std::string name;
+  Verdict verdict = Verdict::kHealthy;
+  Rate rate;
+  int64_t live_bytes = 0;  // All that is in use at the end of the loop.
+  std::vector<GroupRow> by_kernel;
+  std::vector<GroupRow> by_line;
+};
+
+struct Iterations {
+  int64_t count = 0;
+  IterationSource source = IterationSource::kTime;
+  std::optional<Location> location;  // The loop.
+  int64_t warm_up = 0;               // Left out of rates.
+  double seconds_each = 0;           // After warm-up. With kTime, the length of a slice.
+};
+
+struct ProcessId {
+  std::string host;
+  int64_t pid = 0;
+  std::string rank;  // "worker:1" from TF_CONFIG, "3" from MPI or Slurm.
+};
+
+struct ProcessReport {
+  ProcessId id;
+  int64_t parent_pid = 0;
+  std::vector<ProcessId> alike;  // Other processes with the same diagnosis, folded into this one.
+  std::string run;               // The same for every process of one job.
+  int64_t start_unix_seconds = 0;
+  std::vector<std::string> command;
+  Ending ended = Ending::kExit;
+  std::string ended_detail;  // "exit status 0", "SIGKILL", "stopped after 100 iterations".
+  std::string allocator;     // "glibc", "tcmalloc", "jemalloc", "mimalloc".
+  std::string python_version;
+  std::string tensorflow_version;
+  int64_t sample_bytes = 0;  // Mean bytes between samples; 0 when every block was recorded.
+
+  Verdict verdict = Verdict::kInconclusive;
+  std::string reason;  // A sentence or two behind the verdict; if inconclusive, what to change.
+  Iterations iterations;
+  Rate live_rate;
+  // What `check` counts: blocks and resident mappings, less garbage, that were still growing when
+  // the loop ended, however little.
+  Rate steady_rate;
+  double rss_bytes_per_iteration = 0;
+  double smallest_detectable_rate = 0;  // The least steady growth that this run would have shown.
+  int64_t peak_rss_bytes = 0;
+  std::optional<int64_t> memory_limit_bytes;  // Of the cgroup or the machine.
+  std::optional<double> seconds_until_limit;  // At the present rate; only while growing.
+
+  std::vector<Finding> findings;  // The first explains the verdict.
+  // Fastest-growing first.
+  std::vector<GroupRow> by_kernel;
+  std::vector<GroupRow> by_dataset;
+  std::vector<GroupRow> by_line;
+  std::vector<GroupRow> by_module;
+  std::vector<StackRow> by_stack;
+  std::vector<Frame> frames;
+
+  // At most a few hundred points, unevenly spaced. The last holds the growth of the whole loop.
+  std::vector<TimelinePoint> timeline;
+  std::vector<Generation> generations;
+  std::vector<Pipeline> pipelines;
+  std::vector<Device> devices;
+  std::vector<std::string> warnings;  // Probes that were off, damage, missing libraries, limits.
+};
+
+struct Report {
+  std::string folder;
+  // The newest run first; within a run, the worst process first. Never empty.
+  std::vector<ProcessReport> processes;
+  std::vector<std::string> warnings;  // About files in the folder that could not be read.
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_MODEL_H_

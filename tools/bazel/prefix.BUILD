@@ -1,0 +1,76 @@
+package(default_visibility = ["//visibility:public"])
+
+exports_files([
+    "lib/libtcmalloc_minimal.a",
+    "lib/libunwind.so.8",
+])
+
+# Abseil's archives depend on each other in no simple order, so they become one.
+genrule(
+    name = "absl_archive",
+    srcs = glob(
+        ["lib/libabsl_*.a"],
+        exclude = ["lib/libabsl_*test*.a"],
+    ),
+    outs = ["libabsl.a"],
+    cmd = "{ echo create $@; printf 'addlib %s\\n' $(SRCS); echo save; } | ar -M",
+)
+
+cc_library(
+    name = "absl",
+    srcs = ["libabsl.a"],
+    hdrs = glob(["include/absl/**"]),
+    includes = ["include"],
+    linkopts = ["-pthread"],
+)
+
+cc_library(
+    name = "cli11",
+    hdrs = glob(["include/CLI/**"]),
+    includes = ["include"],
+)
+
+cc_library(
+    name = "elfutils",
+    srcs = [
+        "lib/libdw.a",
+        "lib/libelf.a",
+        "lib/libz.a",
+        "lib/liblzma.a",
+        "lib/libbz2.a",
+    ],
+    hdrs = glob([
+        "include/elfutils/**",
+        "include/*elf.h",
+        "include/dwarf.h",
+    ]),
+    includes = ["include"],
+)
+
+cc_library(
+    name = "gtest_main",
+    testonly = True,
+    srcs = [
+        "lib/libgtest_main.a",
+        "lib/libgmock.a",
+        "lib/libgtest.a",
+    ],
+    hdrs = glob([
+        "include/gmock/**",
+        "include/gtest/**",
+    ]),
+    includes = ["include"],
+    linkopts = ["-pthread"],
+)
+
+cc_library(
+    name = "json",
+    hdrs = glob(["include/nlohmann/**"]),
+    includes = ["include"],
+)
+
+cc_library(
+    name = "libunwind_headers",
+    hdrs = glob(["include/libunwind*.h"]),
+    includes = ["include"],
+)

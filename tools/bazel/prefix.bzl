@@ -1,0 +1,47 @@
+"""Makes the native libraries under $TFLEAK_PREFIX (default /usr) a Bazel repository."""
+
+_HEADERS = [
+    "CLI",
+    "absl",
+    "dwarf.h",
+    "elfutils",
+    "gelf.h",
+    "gmock",
+    "gperftools",
+    "gtest",
+    "libelf.h",
+    "libunwind.h",
+    "libunwind-common.h",
+    "libunwind-dynamic.h",
+    "libunwind-x86_64.h",
+    "nlohmann",
+]
+
+def _link_first(ctx, candidates, name):
+    for candidate in candidates:
+        if ctx.path(candidate).exists:
+            ctx.symlink(candidate, name)
+            return
+    fail("none of %s exists; tools/build.sh installs the packages" % candidates)
+
+def _native_prefix(ctx):
+    prefix = ctx.os.environ.get("TFLEAK_PREFIX", "/usr")
+    for header in _HEADERS:
+        _link_first(
+            ctx,
+            ["%s/%s/%s" % (prefix, folder, header) for folder in ["include", "include/x86_64-linux-gnu"]],
+            "include/" + header,
+        )
+    libraries = ctx.path(prefix + "/lib/x86_64-linux-gnu")
+    if not libraries.exists:
+        libraries = ctx.path(prefix + "/lib")
+    for library in libraries.readdir():
+        if library.basename.endswith(".a") or library.basename == "libunwind.so.8":
+            ctx.symlink(library, "lib/" + library.basename)
+    ctx.symlink(Label("//tools/bazel:prefix.BUILD"), "BUILD")
+
+native_prefix = repository_rule(
+    implementation = _native_prefix,
+    environ = ["TFLEAK_PREFIX"],
+    local = True,
+)
