@@ -1,0 +1,257 @@
+#include "report/render/text.h"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/time.h"
+#include "report/render/phrases.h"
+#include "report/render/terminal.h"
+#include "report/render/text_diagnosis.h"
+#include "report/render/text_plot.h"
+#include "report/render/text_stack.h"
+#include "report/render/text_tables.h"
+#include "report/units.h"
+
+namespace tfleak {
+namespace {
+
+constexpr int kPlotHeight = 8;
+constexpr size_t kShortTable = 5;
+constexpr size_t kLongTable = 100;
+constexpr size_t kFindingsInFull = 5;
+constexpr size_t kBriefLines = 3;
+
+struct Grouping {
+  GroupBy by;
+  const char* title;
+  std::vector<GroupRow> ProcessReport::*rows;
+};
+
+constexpr Grouping kGroupings[] = {
+    {GroupBy::kLine, "Growth by line", &ProcessReport::by_line},
+    {GroupBy::kKernel, "Growth by kernel", &ProcessReport::by_kernel},
+    {GroupBy::kDataset, "Growth by tf.data stage", &ProcessReport::by_dataset},
+    {GroupBy::kModule, "Growth by module", &ProcessReport::by_module}};
+
+std::string Section(const std::string& title, const std::string& body, bool color) {
+  return body.empty() ? "" : absl::StrCat("\n", Paint(Wrap(title), Style::kBold, color), body);
+}
+
+std::string Bullets(const std::vector<std::string>& items) {
+  std::string text;
+  for (const std::string& item : items) text += Wrap(item, "  - ");
+  return text;
+}
+
+bool SeveralHosts(const Report& report) {
+  std::set<std::string> hosts;
+  for (const ProcessReport& process : report.processes) {
+    hosts.insert(process.id.host);
+    for (const ProcessId& other : process.alike) hosts.insert(other.host);
+  }
+  return hosts.size() > 1;
+}
+
+// The index after the last process of the run that starts at `first`.
+size_t RunEnd(const Report& report, size_t first) {
+  size_t end = first;
+  while (end < report.processes.size() &&
+         report.processes[end].run == report.processes[first].run) {
+    ++end;
+  }
+  return end;
+}
+
+// A line for each process of a run but its worst.
+std::string OtherProcesses(const Report& report, size_t first, size_t limit, bool color) {
+  const size_t others = RunEnd(report, first) - first - 1;
+  std::vector<std::vector<std::string>> rows;
+  for (size_t i = 0; i < std::min(others, limit); ++i) {
+    const ProcessReport& process = report.processes[first + 1 + i];
+    std::string label = ProcessLabel(process.id, SeveralHosts(report));
+    if (!process.alike.empty()) absl::StrAppend(&label, " and ", process.alike.size(), " alike");
+    std::string verdict = Name(process.verdict);
+    if (process.verdict == Verdict::kLeak) {
+      absl::StrAppend(&verdict, ", ", FormatBytes(process.steady_rate.value), "/iteration");
+    }
+    const Finding* main = MainFinding(process);
+    rows.push_back(
+        {label, verdict, main && main->location ? BaseNameAndLine(*main->location) : ""});
+  }
+  if (others > limit) rows.push_back({absl::StrCat("and ", others - limit, " more")});
+  return Section("Other processes", Table(rows, 0), color);
+}
+
+std::string Findings(const ProcessReport& process, bool color) {
+  std::string text;
+  std::vector<std::string> smaller;
+  for (size_t i = 0; i < process.findings.size(); ++i) {
+    const Finding& finding = process.findings[i];
+    const std::string stacks = FoldedStacks(finding.python_stack, finding.native_stack, color);
+    if (&finding == MainFinding(process)) {
+      text += Section("Stack of the main finding, innermost first", stacks, color);
+    } else if (i < kFindingsInFull) {
+      const char* kind = finding.kind == Verdict::kLeak ? "steady growth" : Name(finding.kind);
+      text += Section(
+          absl::StrCat("Finding ", i + 1, ": ", kind),
+          Field("Growth", GrowthPhrase(finding), color) + FindingFields(finding, color) + stacks,
+          color);
+    } else {
+      smaller.push_back(FindingBrief(finding));
+    }
+  }
+  return text + Section("Smaller findings", Bullets(smaller), color);
+}
+
+std::string DevicePhrase(const Device& device) {
+  return absl::StrCat(device.name, ": ", Name(device.verdict), ", ", FormatBytes(device.rate.value),
+                      " per iteration (", FormatBytes(device.rate.low), " to ",
+                      FormatBytes(device.rate.high), "), ",
+                      FormatBytes(static_cast<double>(device.live_bytes)), " in use");
+}
+
+std::string Recording(const ProcessReport& process, bool color) {
+  std::vector<std::string> parts;
+  if (!process.python_version.empty()) parts.push_back("Python " + process.python_version);
+  if (!process.tensorflow_version.empty()) {
+    parts.push_back("TensorFlow " + process.tensorflow_version);
+  }
+  if (!process.allocator.empty()) parts.push_back("allocator " + process.allocator);
+  parts.push_back(process.sample_bytes == 0
+                      ? "every block recorded"
+                      : "a sample every " + FormatBytes(static_cast<double>(process.sample_bytes)));
+  const std::string alike = absl::StrJoin(
+      process.alike, "; ", [](std::string* out, const ProcessId& id) { *out += ProcessLabel(id); });
+  return Field("Setup", absl::StrJoin(parts, ", "), color) + Field("Alike", alike, color);
+}
+
+std::string Details(const ProcessReport& process, bool color) {
+  std::string text =
+      Section("Growth since the loop began", TrendPlot(process.timeline, kPlotHeight), color);
+  text += Section("Where the growth of RSS went", RssTable(process.timeline), color);
+  text += Findings(process, color);
+  for (const Grouping& grouping : kGroupings) {
+    text += Section(grouping.title, GroupTable(process.*grouping.rows, grouping.by, kShortTable),
+                    color);
+  }
+  for (const Pipeline& pipeline : process.pipelines) {
+    text += Section("tf.data pipeline, source first", PipelineTable(pipeline), color);
+  }
+  for (const Device& device : process.devices) {
+    absl::StrAppend(&text, "\n", Paint(Wrap("Device " + DevicePhrase(device)), Style::kBold, color),
+                    GroupTable(device.by_line, GroupBy::kLine, kShortTable),
+                    GroupTable(device.by_kernel, GroupBy::kKernel, kShortTable));
+  }
+  return text + Section("Recording", Recording(process, color), color);
+}
+
+std::string ChosenTable(const ProcessReport& process, GroupBy by, bool color) {
+  std::string title = "Growth by stack, innermost frame first";
+  std::string table = by == GroupBy::kStack ? StackTable(process, kLongTable / 5, color) : "";
+  for (const Grouping& grouping : kGroupings) {
+    if (grouping.by != by) continue;
+    title = grouping.title;
+    table = GroupTable(process.*grouping.rows, by, kLongTable);
+  }
+  return Section(title, table.empty() ? "  None.\n" : table, color);
+}
+
+// What else the first screen must not hide, in a line or two each.
+std::string Notes(const Report& report, bool color) {
+  const ProcessReport& process = report.processes.front();
+  std::string text;
+  const size_t next = MainFinding(process) != nullptr ? 1 : 0;
+  if (next < process.findings.size()) {
+    const size_t more = process.findings.size() - next - 1;
+    text += Field(next == 0 ? "Growing" : "Next",
+                  FindingBrief(process.findings[next]) +
+                      (more > 0 ? absl::StrCat(", and ", more, " more") : ""),
+                  color);
+  }
+  for (const Device& device : process.devices) {
+    if (device.verdict != Verdict::kHealthy) text += Field("Device", DevicePhrase(device), color);
+  }
+  std::vector<std::string> warnings = process.warnings;
+  warnings.insert(warnings.end(), report.warnings.begin(), report.warnings.end());
+  if (!warnings.empty()) {
+    const size_t more = warnings.size() - 1;
+    text += Field("Warning",
+                  warnings[0] + (more > 0 ? absl::StrCat(" (", more, " more in the report)") : ""),
+                  color);
+  }
+  return text;
+}
+
+std::string FullReportHint(const std::string& folder, bool color) {
+  const std::string command =
+      "tfleak report " + ShellQuote(absl::StartsWith(folder, "-") ? "./" + folder : folder);
+  const std::string label = "Full report:";
+  const bool fits = DisplayWidth(label + command) < kColumns;
+  return absl::StrCat("\n", label, fits ? " " : "\n", Paint(command, Style::kBold, color), "\n");
+}
+
+std::string RunTitle(const ProcessReport& process, size_t number, size_t count) {
+  const std::string start =
+      absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", absl::FromUnixSeconds(process.start_unix_seconds),
+                       absl::UTCTimeZone());
+  return KeepStart(
+      absl::StrCat("Run ", number, " of ", count, ", started ", start, ", id ", process.run),
+      kColumns);
+}
+
+}  // namespace
+
+std::string RenderSummary(const Report& report, const TextOptions& options) {
+  const ProcessReport& worst = report.processes.front();
+  return absl::StrCat(ProcessTitle(worst, "tfleak: ", SeveralHosts(report)),
+                      Diagnosis(worst, options.color), Notes(report, options.color),
+                      OtherProcesses(report, 0, kBriefLines, options.color),
+                      FullReportHint(report.folder, options.color));
+}
+
+std::string RenderText(const Report& report, const TextOptions& options) {
+  const bool color = options.color;
+  const bool several_hosts = SeveralHosts(report);
+  std::vector<size_t> runs;
+  for (size_t i = 0; i < report.processes.size(); i = RunEnd(report, i)) runs.push_back(i);
+  std::string text;
+  for (size_t run = 0; run < runs.size(); ++run) {
+    const size_t first = runs[run];
+    if (run > 0) absl::StrAppend(&text, "\n", std::string(kColumns, '='), "\n");
+    if (runs.size() > 1) {
+      const std::string title = RunTitle(report.processes[first], run + 1, runs.size());
+      absl::StrAppend(&text, Paint(title, Style::kBold, color), "\n");
+    }
+    for (size_t i = first, end = RunEnd(report, first); i < end; ++i) {
+      const ProcessReport& process = report.processes[i];
+      if (i > first) absl::StrAppend(&text, "\n", std::string(kColumns, '-'), "\n");
+      text += ProcessTitle(process, "", several_hosts) + Diagnosis(process, color);
+      text += Section("Warnings", Bullets(process.warnings), color);
+      if (i == first) text += OtherProcesses(report, first, kLongTable, color);
+      text += options.by ? ChosenTable(process, *options.by, color) : Details(process, color);
+    }
+  }
+  text += Section("Warnings about the capture folder", Bullets(report.warnings), color);
+  if (options.by) return text;
+  return text +
+         "\nFor more, add --by kernel|dataset|line|stack|module, or --format html -o FILE.\n";
+}
+
+std::string RenderWatch(const Report& report, const TextOptions& options) {
+  const bool color = options.color;
+  const ProcessReport& worst = report.processes.front();
+  std::string text = ProcessTitle(worst, "", SeveralHosts(report)) + VerdictLine(worst, color);
+  text += TrendPlot(worst.timeline, kPlotHeight);
+  text += Field("Loop", LoopPhrase(worst.iterations), color);
+  text += Field("Memory", MemoryPhrase(worst), color);
+  for (size_t i = 0; i < std::min(kBriefLines, worst.findings.size()); ++i) {
+    text += Field(i == 0 ? "Top" : "", FindingBrief(worst.findings[i]), color);
+  }
+  return text + OtherProcesses(report, 0, kBriefLines, color);
+}
+
+}  // namespace tfleak

@@ -1,0 +1,33 @@
+// The first screen of the text formats: is it a leak, how fast, from which line, why, and the cure.
+
+#ifndef TFLEAK_REPORT_RENDER_TEXT_DIAGNOSIS_H_
+#define TFLEAK_REPORT_RENDER_TEXT_DIAGNOSIS_H_
+
+#include <string>
+#include <string_view>
+
+#include "report/model.h"
+
+namespace tfleak {
+
+// `text` wrapped beside a label in the margin. Empty if `text` is.
+std::string Field(std::string_view label, std::string_view text, bool color);
+
+// One line that starts with `prefix`: the command, which process it is, and how it ended.
+std::string ProcessTitle(const ProcessReport& process, std::string_view prefix, bool with_host);
+
+// The headline in the colour of its verdict.
+std::string VerdictLine(const ProcessReport& process, bool color);
+
+// The line, kernel, stage, cause and cure, as fields.
+std::string FindingFields(const Finding& finding, bool color);
+
+// A finding in a few words: "600 kB per iteration, graph-growth, train.py:28".
+std::string FindingBrief(const Finding& finding);
+
+// The verdict, its reason, the main finding, the loop and the time left.
+std::string Diagnosis(const ProcessReport& process, bool color);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_RENDER_TEXT_DIAGNOSIS_H_
