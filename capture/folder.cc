@@ -21,7 +21,8 @@ std::string NotePath(const std::string& folder, std::string_view root, int64_t p
 
 }  // namespace
 
-absl::StatusOr<std::vector<std::string>> ListCaptures(const std::string& folder) {
+absl::StatusOr<std::vector<std::string>> ListFiles(const std::string& folder,
+                                                   std::string_view extension) {
   std::vector<std::string> paths;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
@@ -29,7 +30,7 @@ absl::StatusOr<std::vector<std::string>> ListCaptures(const std::string& folder)
     constexpr int kDeepest = 2;
     if (entry.depth() == kDeepest) entry.disable_recursion_pending();
     std::error_code vanished;
-    if (entry->path().extension() == ".tfleak" && entry->is_regular_file(vanished)) {
+    if (entry->path().extension() == extension && entry->is_regular_file(vanished)) {
       paths.push_back(entry->path());
     }
   }
@@ -39,6 +40,10 @@ absl::StatusOr<std::vector<std::string>> ListCaptures(const std::string& folder)
   }
   std::sort(paths.begin(), paths.end());
   return paths;
+}
+
+absl::StatusOr<std::vector<std::string>> ListCaptures(const std::string& folder) {
+  return ListFiles(folder, ".tfleak");
 }
 
 absl::Status NoteFatalSignal(const std::string& folder, std::string_view root, int64_t pid,

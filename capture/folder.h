@@ -12,7 +12,11 @@
 
 namespace tfleak {
 
-// The paths of the capture files in `folder` and the folders below it, sorted.
+// The paths of the regular files with that extension in `folder` and the folders below it, sorted.
+absl::StatusOr<std::vector<std::string>> ListFiles(const std::string& folder,
+                                                   std::string_view extension);
+
+// The same for capture files.
 absl::StatusOr<std::vector<std::string>> ListCaptures(const std::string& folder);
 
 // Notes the signal that ended process `pid` of launch `root`, which only its parent can know.

@@ -35,7 +35,6 @@ cc_library(
     srcs = [
         "lib/libdw.a",
         "lib/libelf.a",
-        "lib/libz.a",
         "lib/liblzma.a",
         "lib/libbz2.a",
     ],
@@ -45,6 +44,7 @@ cc_library(
         "include/dwarf.h",
     ]),
     includes = ["include"],
+    deps = [":zlib"],
 )
 
 cc_library(
@@ -72,5 +72,12 @@ cc_library(
 cc_library(
     name = "libunwind_headers",
     hdrs = glob(["include/libunwind*.h"]),
+    includes = ["include"],
+)
+
+cc_library(
+    name = "zlib",
+    srcs = ["lib/libz.a"],
+    hdrs = glob(["include/z*.h"]),
     includes = ["include"],
 )

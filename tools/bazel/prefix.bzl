@@ -15,6 +15,8 @@ _HEADERS = [
     "libunwind-dynamic.h",
     "libunwind-x86_64.h",
     "nlohmann",
+    "zconf.h",
+    "zlib.h",
 ]
 
 def _link_first(ctx, candidates, name):

@@ -1,0 +1,82 @@
+cc_library(
+    name = "names",
+    srcs = ["names.cc"],
+    hdrs = ["names.h"],
+    deps = ["@prefix//:absl"],
+)
+
+cc_test(
+    name = "names_test",
+    srcs = ["names_test.cc"],
+    deps = [
+        ":names",
+        "@prefix//:gtest_main",
+    ],
+)
+
+cc_library(
+    name = "regular_file",
+    srcs = ["regular_file.cc"],
+    hdrs = ["regular_file.h"],
+)
+
+cc_library(
+    name = "symbolizer",
+    srcs = [
+        "debug_lines.cc",
+        "debug_lines.h",
+        "elf_file.cc",
+        "elf_file.h",
+        "store.cc",
+        "store.h",
+        "symbolizer.cc",
+    ],
+    hdrs = ["symbolizer.h"],
+    visibility = ["//report:__subpackages__"],
+    deps = [
+        ":names",
+        ":regular_file",
+        "//capture:folder",
+        "//capture:module",
+        "@prefix//:absl",
+        "@prefix//:elfutils",
+        "@prefix//:zlib",
+    ],
+)
+
+cc_binary(
+    name = "sample.so",
+    testonly = True,
+    srcs = ["testdata/sample.cc"],
+    copts = ["-g"],
+    linkopts = ["-Wl,--build-id=0x0123456789abcdef"],
+    linkshared = True,
+)
+
+genrule(
+    name = "strip_sample",
+    testonly = True,
+    srcs = [":sample.so"],
+    outs = [
+        "stripped.so",
+        "stripped.debug",
+    ],
+    cmd = "objcopy --only-keep-debug $< $(RULEDIR)/stripped.debug && " +
+          "objcopy --strip-all --add-gnu-debuglink=$(RULEDIR)/stripped.debug $< $(RULEDIR)/stripped.so",
+)
+
+cc_test(
+    name = "symbolizer_test",
+    srcs = ["symbolizer_test.cc"],
+    data = [
+        ":sample.so",
+        ":strip_sample",
+    ],
+    linkopts = ["-ldl"],
+    deps = [
+        ":regular_file",
+        ":symbolizer",
+        "//capture:folder",
+        "@prefix//:gtest_main",
+    ],
+)

@@ -1,0 +1,123 @@
+#include "symbolize/symbolizer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "symbolize/debug_lines.h"
+#include "symbolize/elf_file.h"
+#include "symbolize/regular_file.h"
+#include "symbolize/store.h"
+
+namespace tfleak {
+namespace {
+
+constexpr int kContextLines = 4;
+constexpr size_t kLargestSource = 16 << 20;
+constexpr size_t kLongestSourceLine = 400;
+
+std::string BuildKey(const Module& module) {
+  if (!module.build_id.empty()) return absl::BytesToHexString(std::string(module.build_id));
+  return absl::StrCat(module.head_size, "-", absl::Hex(module.head_hash));
+}
+
+std::vector<Symbol> LookUp(const ElfFile& file, absl::Span<const uint64_t> sorted) {
+  std::vector<Symbol> symbols(sorted.size());
+  const std::unique_ptr<ElfFile> debug = file.OpenDebugFile();
+  for (const ElfFile* source : {&file, static_cast<const ElfFile*>(debug.get())}) {
+    if (source == nullptr) continue;
+    std::vector<std::string> names = source->FunctionNames(sorted);
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (symbols[i].function.empty()) symbols[i].function = std::move(names[i]);
+    }
+    AddDebugLines(source->elf(), sorted, absl::MakeSpan(symbols));
+  }
+  return symbols;
+}
+
+SourceLines LinesAround(const std::string& content, int line) {
+  SourceLines source{std::max(1, line - kContextLines), {}};
+  int number = 0;
+  for (const absl::string_view text :
+       absl::StrSplit(absl::StripSuffix(absl::StripPrefix(content, "\xEF\xBB\xBF"), "\n"), '\n')) {
+    if (++number < source.first_line) continue;
+    if (number - kContextLines > line) break;
+    source.lines.emplace_back(absl::StripSuffix(text, "\r").substr(0, kLongestSourceLine));
+  }
+  return number < line ? SourceLines() : source;
+}
+
+}  // namespace
+
+class Symbolizer::State {
+ public:
+  explicit State(const std::string& folder) : store(folder) {}
+
+  Store store;
+  bool unsaved = false;
+};
+
+Symbolizer::Symbolizer(const std::string& capture_folder)
+    : state_(std::make_unique<State>(capture_folder)) {}
+
+Symbolizer::~Symbolizer() = default;
+
+ModuleSymbols Symbolizer::Resolve(const Module& module, absl::Span<const uint64_t> addresses) {
+  std::map<uint64_t, Symbol>& known = state_->store.symbols[BuildKey(module)];
+  std::vector<uint64_t> wanted;
+  for (const uint64_t address : addresses) {
+    if (known.count(address) == 0) wanted.push_back(address);
+  }
+  std::sort(wanted.begin(), wanted.end());
+  wanted.erase(std::unique(wanted.begin(), wanted.end()), wanted.end());
+
+  ModuleSymbols result;
+  const bool has_file = !module.path.empty() && module.path != "linux-vdso.so.1";
+  if (!wanted.empty() && has_file) {
+    const std::string path(module.path);
+    if (const ElfFile file(path); file.Matches(module)) {
+      std::vector<Symbol> found = LookUp(file, wanted);
+      for (size_t i = 0; i < wanted.size(); ++i) known[wanted[i]] = std::move(found[i]);
+      state_->unsaved = true;
+    } else {
+      result.warning = absl::StrCat(
+          path, file.is_readable() ? " has changed since the run" : " is missing or unreadable",
+          ", so its functions have no names; run `tfleak report` once where the job ran");
+    }
+  }
+  for (const uint64_t address : addresses) {
+    const auto entry = known.find(address);
+    result.symbols.push_back(entry == known.end() ? Symbol() : entry->second);
+  }
+  return result;
+}
+
+SourceLines Symbolizer::Source(const std::string& path, int line, int64_t job_start_unix_seconds) {
+  std::map<std::string, SourceLines>& sources = state_->store.sources;
+  const std::string key = absl::StrCat(job_start_unix_seconds, ":", line, ":", path);
+  if (const auto stored = sources.find(key); stored != sources.end()) return stored->second;
+
+  const RegularFile file(path);
+  if (line < 1 || !file.is_open() || file.size() == 0 || file.size() > kLargestSource ||
+      file.modified_unix_seconds() > job_start_unix_seconds) {
+    return {};
+  }
+  SourceLines source = LinesAround(file.Read(0, kLargestSource), line);
+  if (!source.lines.empty()) {
+    sources[key] = source;
+    state_->unsaved = true;
+  }
+  return source;
+}
+
+absl::Status Symbolizer::Save() {
+  if (!state_->unsaved) return absl::OkStatus();
+  absl::Status status = state_->store.Save();
+  state_->unsaved = !status.ok();
+  return status;
+}
+
+}  // namespace tfleak
