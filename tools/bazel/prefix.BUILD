@@ -1,7 +1,7 @@
 package(default_visibility = ["//visibility:public"])
 
 exports_files([
-    "lib/libtcmalloc_minimal.a",
+    "lib/liblzma.so.5",
     "lib/libunwind.so.8",
 ])
 
@@ -35,8 +35,9 @@ cc_library(
     srcs = [
         "lib/libdw.a",
         "lib/libelf.a",
-        "lib/liblzma.a",
         "lib/libbz2.a",
+        "lib/liblzma.a",
+        "lib/libzstd.a",
     ],
     hdrs = glob([
         "include/elfutils/**",
@@ -73,6 +74,12 @@ cc_library(
     name = "libunwind_headers",
     hdrs = glob(["include/libunwind*.h"]),
     includes = ["include"],
+)
+
+cc_import(
+    name = "tcmalloc_minimal",
+    static_library = "lib/libtcmalloc_minimal.a",
+    alwayslink = True,
 )
 
 cc_library(

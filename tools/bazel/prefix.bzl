@@ -19,6 +19,8 @@ _HEADERS = [
     "zlib.h",
 ]
 
+_SHARED_LIBRARIES = ["liblzma.so.5", "libunwind.so.8"]
+
 def _link_first(ctx, candidates, name):
     for candidate in candidates:
         if ctx.path(candidate).exists:
@@ -38,7 +40,7 @@ def _native_prefix(ctx):
     if not libraries.exists:
         libraries = ctx.path(prefix + "/lib")
     for library in libraries.readdir():
-        if library.basename.endswith(".a") or library.basename == "libunwind.so.8":
+        if library.basename.endswith(".a") or library.basename in _SHARED_LIBRARIES:
             ctx.symlink(library, "lib/" + library.basename)
     ctx.symlink(Label("//tools/bazel:prefix.BUILD"), "BUILD")
 
