@@ -4,6 +4,8 @@
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/tfleak
 VENV=$CACHE/venv
+# shellcheck disable=SC2034  # For the scripts that build.
+PRODUCT_TARGETS=(//tools/cli:tfleak //interpose:libtfleak.so //tools/runtime:all)
 
 say() { printf 'tfleak: %s\n' "$*" >&2; }
 
@@ -53,4 +55,30 @@ install_requirements() {
   say "installing $1 into $VENV"
   "$VENV/bin/python" -m pip install --quiet --disable-pip-version-check -r "$1" >&2
   cp "$1" "$stamp"
+}
+
+# Prints the Debian packages that the build lacks; with TFLEAK_PREFIX, only the programs.
+missing_build_tools() {
+  command -v bazel >/dev/null || echo bazel-bootstrap
+  command -v patchelf >/dev/null || echo patchelf
+  command -v "${CC:-g++}" >/dev/null || echo g++
+  # shellcheck disable=SC2046  # One name a line.
+  [[ -n ${TFLEAK_PREFIX:-} ]] || missing_packages $(<tools/requirements/debian.txt)
+}
+
+# Copies the built PRODUCT_TARGETS from Bazel's folder $1 into $2/bin and $2/lib. These are new
+# files, so jobs that run with the old ones are not disturbed.
+install_product() {
+  install -D -t "$2/bin" "$1/tools/cli/tfleak"
+  install -D -t "$2/lib" "$1/interpose/libtfleak.so" "$1"/tools/runtime/*.so
+}
+
+# Builds the Go program PATH@VERSION into $CACHE/bin.
+install_go_program() {
+  local stamp=$CACHE/bin/.${1##*/}
+  [[ -e $stamp ]] && return
+  command -v go >/dev/null || install_packages golang-go ca-certificates
+  say "installing $1"
+  GOBIN=$CACHE/bin go install "$1"
+  touch "$stamp"
 }

@@ -33,6 +33,7 @@ cc_library(
 cc_library(
     name = "elfutils",
     srcs = [
+        # do not sort
         "lib/libdw.a",
         "lib/libelf.a",
         "lib/libbz2.a",
@@ -42,8 +43,7 @@ cc_library(
     hdrs = glob([
         "include/elfutils/**",
         "include/*elf.h",
-        "include/dwarf.h",
-    ]),
+    ]) + ["include/dwarf.h"],
     includes = ["include"],
     deps = [":zlib"],
 )
@@ -52,6 +52,7 @@ cc_library(
     name = "gtest_main",
     testonly = True,
     srcs = [
+        # do not sort
         "lib/libgtest_main.a",
         "lib/libgmock.a",
         "lib/libgtest.a",

@@ -6,9 +6,7 @@ _HEADERS = [
     "dwarf.h",
     "elfutils",
     "gelf.h",
-    "gmock",
     "gperftools",
-    "gtest",
     "libelf.h",
     "libunwind.h",
     "libunwind-common.h",
@@ -18,6 +16,8 @@ _HEADERS = [
     "zconf.h",
     "zlib.h",
 ]
+
+_TEST_HEADERS = ["gmock", "gtest"]  # A prefix that only builds the product may lack these.
 
 _SHARED_LIBRARIES = ["liblzma.so.5", "libunwind.so.8"]
 
@@ -36,6 +36,9 @@ def _native_prefix(ctx):
             ["%s/%s/%s" % (prefix, folder, header) for folder in ["include", "include/x86_64-linux-gnu"]],
             "include/" + header,
         )
+    for header in _TEST_HEADERS:
+        if ctx.path("%s/include/%s" % (prefix, header)).exists:
+            ctx.symlink("%s/include/%s" % (prefix, header), "include/" + header)
     libraries = ctx.path(prefix + "/lib/x86_64-linux-gnu")
     if not libraries.exists:
         libraries = ctx.path(prefix + "/lib")

@@ -1,0 +1,4 @@
+cc_binary(
+    name = "launcher",
+    srcs = ["launcher.cc"],
+)

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Builds, gets TensorFlow, and runs the linters, the unit tests and the end-to-end tests.
+# Usage: tools/test.sh [PYTEST_ARGUMENT...]     such as --slow, or --python=PATH for another TensorFlow
+set -euo pipefail
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/common.sh"
+
+mapfile -t packages < <(missing_build_tools)
+install_packages "${packages[@]}" chromium libjemalloc2 libmimalloc2.0 openmpi-bin python3-dev
+tools/build.sh
+install_requirements tools/requirements/test.txt
+
+# Each stage runs even if an earlier one failed, so that one run shows everything.
+status=0
+tools/lint.sh || status=1
+bazel test //... || status=1
+((status == 0)) || say "FAILED: the linters or the unit tests, above"
+PATH=$CACHE/bin:$PATH "$VENV/bin/python" -m pytest "$@" || status=1
+exit $status
