@@ -56,3 +56,66 @@ cc_library(
         "@prefix//:json",
     ],
 )
+
+cc_library(
+    name = "html",
+    srcs = ["html.cc"],
+    hdrs = ["html.h"],
+    copts = ["-O0"],  # As for :json.
+    deps = [
+        ":json",
+        ":phrases",
+        ":terminal",
+        ":text",
+        "//report:model",
+        "//report/compare:experiment",
+        "//report/render/page",
+        "@prefix//:absl",
+        "@prefix//:json",
+    ],
+)
+
+cc_library(
+    name = "merged_stack",
+    srcs = ["merged_stack.cc"],
+    hdrs = ["merged_stack.h"],
+    deps = [
+        ":phrases",
+        "//report:model",
+    ],
+)
+
+cc_library(
+    name = "folded",
+    srcs = ["folded.cc"],
+    hdrs = ["folded.h"],
+    deps = [
+        ":merged_stack",
+        ":phrases",
+        ":terminal",
+        "//report:model",
+        "@prefix//:absl",
+    ],
+)
+
+cc_library(
+    name = "pprof",
+    srcs = ["pprof.cc"],
+    hdrs = ["pprof.h"],
+    deps = [
+        ":merged_stack",
+        ":phrases",
+        ":terminal",
+        "//report:model",
+        "@prefix//:protozero",
+        "@prefix//:zlib",
+    ],
+)
+
+cc_library(
+    name = "example_report",
+    testonly = True,
+    srcs = ["example_report.cc"],
+    hdrs = ["example_report.h"],
+    deps = ["//report:model"],
+)

@@ -3,6 +3,7 @@ package(default_visibility = ["//visibility:public"])
 exports_files([
     "lib/liblzma.so.5",
     "lib/libunwind.so.8",
+    "share/d3.min.js",
 ])
 
 # Abseil's archives depend on each other in no simple order, so they become one.
@@ -81,6 +82,12 @@ cc_import(
     name = "tcmalloc_minimal",
     static_library = "lib/libtcmalloc_minimal.a",
     alwayslink = True,
+)
+
+cc_library(
+    name = "protozero",
+    hdrs = glob(["include/protozero/**"]),
+    includes = ["include"],
 )
 
 cc_library(

@@ -13,6 +13,7 @@ _HEADERS = [
     "libunwind-dynamic.h",
     "libunwind-x86_64.h",
     "nlohmann",
+    "protozero",
     "zconf.h",
     "zlib.h",
 ]
@@ -39,6 +40,7 @@ def _native_prefix(ctx):
     for header in _TEST_HEADERS:
         if ctx.path("%s/include/%s" % (prefix, header)).exists:
             ctx.symlink("%s/include/%s" % (prefix, header), "include/" + header)
+    _link_first(ctx, [prefix + "/share/nodejs/d3/dist/d3.min.js"], "share/d3.min.js")
     libraries = ctx.path(prefix + "/lib/x86_64-linux-gnu")
     if not libraries.exists:
         libraries = ctx.path(prefix + "/lib")

@@ -1,0 +1,123 @@
+// RSS by iteration, survival by generation, and the tf.data pipelines.
+
+const RSS_PARTS = [
+  ["heap", "Live heap", "Blocks of malloc and tensors that are in use"],
+  ["python_objects", "Live Python objects", "Objects that Python has not freed"],
+  ["pool_reserve", "Pool reserve", "Resident in TensorFlow's pool and not in use"],
+  ["allocator_kept", "Kept by the allocator", "Freed, and not returned to the system"],
+  ["mappings", "Other mappings", "JIT code, thread stacks and files"],
+  ["unexplained", "Unexplained", "The rest, which includes sampling error"],
+];
+
+function rssSection({ timeline, iterations, summary }) {
+  if (timeline.length < 2) return null;
+  const points = (value) => timeline.map((point) => [point.iteration, value(point)]);
+  const series = RSS_PARTS.map(([key, name, hint], i) => ({
+    name,
+    hint,
+    area: true,
+    color: `var(--series-${i})`,
+    points: points((point) => point.rss_parts[key]),
+  }));
+  if (timeline.some((point) => point.garbage_bytes > 0)) {
+    series.push({
+      name: "Garbage among the live",
+      hint: "Live bytes that wait for Python's cycle collector",
+      color: "var(--bad)",
+      dash: "5 4",
+      points: points((point) => point.garbage_bytes),
+    });
+  }
+  const growth = points((point) => point.rss_bytes - timeline[0].rss_bytes);
+  series.push({ name: "RSS growth", color: "var(--text)", points: growth });
+  const warmUp = { from: timeline[0].iteration, to: iterations.warm_up, label: "warm-up" };
+  const chart = timeChart("Growth of RSS by iteration", series, warmUp);
+  return section("rss", "RSS by iteration", `Growth since the loop began. ${summary.memory}`, chart);
+}
+
+function survivalSection({ generations }) {
+  if (!generations.length) return null;
+  const length = (generation) => generation.last_iteration - generation.first_iteration + 1;
+  const layers = [
+    ["born_bytes", "Alive when the generation ended", "var(--series-5)"],
+    ["surviving_bytes", "Still alive when the loop ended", "var(--series-0)"],
+  ];
+  const last = generations.length - 1;
+  const heading = h("div.legend-title", {});
+  const values = layers.map(() => h("span.value", {}));
+  const share = h("span.value", {});
+  let cursor = last;
+
+  function moveCursor(index) {
+    cursor = Math.max(0, Math.min(last, index));
+    const chosen = generations[cursor];
+    const range = new Set([chosen.first_iteration, chosen.last_iteration].map(count));
+    heading.textContent = `Born in iteration${range.size > 1 ? "s" : ""} ${[...range].join("–")}`;
+    layers.forEach(([key], i) => (values[i].textContent = bytes(chosen[key])));
+    share.textContent = chosen.born_bytes ? percent(chosen.surviving_bytes / chosen.born_bytes) : "–";
+    plot.setAttribute("aria-valuenow", cursor);
+    plot.setAttribute("aria-valuetext", legend.innerText);
+    d3.selectAll(plot.querySelectorAll("rect")).classed("chosen", (one) => one === chosen);
+  }
+
+  function draw(width) {
+    const xDomain = [generations[0].first_iteration, generations[last].last_iteration + 1];
+    const highest = d3.max(generations, (one) => Math.max(one.born_bytes, one.surviving_bytes));
+    const yDomain = [0, Math.max(1000, highest)];
+    const { svg, x, y } = drawAxes(plot, width, 200, xDomain, yDomain, "iteration of birth");
+    for (const [key, , color] of layers) {
+      svg
+        .append("g")
+        .style("fill", color)
+        .selectAll("rect")
+        .data(generations)
+        .join("rect")
+        .attr("x", (one) => x(one.first_iteration) + 1)
+        .attr("width", (one) => Math.max(1, x(length(one)) - x(0) - 2))
+        .attr("y", (one) => y(Math.max(0, one[key])))
+        .attr("height", (one) => y(0) - y(Math.max(0, one[key])));
+    }
+    svg.on("pointermove", () => {
+      const at = x.invert(d3.mouse(svg.node())[0]);
+      moveCursor(d3.bisector((one) => one.first_iteration).right(generations, at) - 1);
+    });
+    moveCursor(cursor);
+  }
+
+  const plot = cursorPlot("Survival by generation", [0, last], (step) => moveCursor(cursor + step));
+  const rows = layers.map(([, name, color], i) => {
+    const swatch = h("span.swatch.area", { style: `color:${color}` });
+    return h("div", {}, swatch, h("span.name", {}, name), values[i]);
+  });
+  const total = h("div", {}, h("span.swatch", {}), h("span.name", {}, "Survived"), share);
+  const legend = h("div.legend", {}, heading, rows, total);
+  drawToFit(plot, draw);
+  const note = "In a leak, every generation leaves survivors. In warm-up, only the first ones do.";
+  return section("survival", "Survival by generation", note, h("div.chart", {}, plot, legend));
+}
+
+function pipelineChain({ stages }) {
+  const most = d3.max(stages, (stage) => Math.max(stage.made_bytes, stage.held_bytes));
+  const meter = (name, value, color) => {
+    const style = `width:${most > 0 ? (100 * Math.max(0, value)) / most : 0}%;background:${color}`;
+    const bar = h("span.meter", {}, h("span", { style }));
+    return h(value ? "div.amount" : "div.amount.zero", {}, name, h("b", {}, bytes(value)), bar);
+  };
+  const links = stages.map(({ name, location, made_bytes, held_bytes }) =>
+    h(
+      most > 0 && held_bytes > most / 2 ? "li.holder" : "li",
+      {},
+      h("strong", {}, name ?? "?"),
+      h("code.note", { title: location && place(location) }, location ? shortPlace(location) : "–"),
+      meter("made ", made_bytes, "var(--series-0)"),
+      meter("holds ", held_bytes, "var(--series-1)"),
+    ),
+  );
+  return h("ol.chain", {}, links);
+}
+
+function pipelineSection({ pipelines }) {
+  if (!pipelines.length) return null;
+  const note = "From source to consumer. Memory that one stage made is often held by a later one.";
+  return section("pipelines", "tf.data pipelines", note, pipelines.map(pipelineChain));
+}

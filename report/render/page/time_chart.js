@@ -1,0 +1,152 @@
+// Bytes by iteration: axes, stacked areas, lines, and a legend that reads out values at a cursor.
+
+const CHART = { height: 280, top: 12, right: 16, bottom: 40, left: 64 };
+
+// Replaces the holder's contents with axes. Returns the drawing and its scales.
+function drawAxes(holder, width, height, xDomain, yDomain, xLabel) {
+  const x = d3.scaleLinear(xDomain, [CHART.left, width - CHART.right]);
+  const y = d3.scaleLinear(yDomain, [height - CHART.bottom, CHART.top]).nice(5);
+  holder.replaceChildren();
+  const svg = d3.select(holder).append("svg").attr("width", width).attr("height", height);
+  const whole = x.ticks(Math.max(2, width / 110)).filter(Number.isInteger);
+  const gridLength = width - CHART.left - CHART.right;
+  svg
+    .append("g")
+    .attr("class", "axis grid")
+    .attr("transform", `translate(${CHART.left},0)`)
+    .call(d3.axisLeft(y).ticks(5).tickFormat(bytes).tickSize(-gridLength).tickPadding(8));
+  svg
+    .append("g")
+    .attr("class", "axis")
+    .attr("transform", `translate(0,${height - CHART.bottom})`)
+    .call(d3.axisBottom(x).tickValues(whole).tickFormat(count).tickSizeOuter(0));
+  svg
+    .append("text")
+    .attr("class", "axis-label")
+    .attr("x", width - CHART.right)
+    .attr("y", height - 4)
+    .text(xLabel);
+  return { svg, x, y };
+}
+
+// The holder of a plot whose cursor the keyboard moves, by calling move(steps).
+function cursorPlot(label, [least, most], move) {
+  const near = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10, PageUp: 10 };
+  const steps = { ...near, Home: -Infinity, End: Infinity };
+  return h("div.plot", {
+    tabindex: 0,
+    role: "slider",
+    "aria-label": label,
+    "aria-valuemin": least,
+    "aria-valuemax": most,
+    onkeydown: (event) => {
+      if (!(event.key in steps)) return;
+      event.preventDefault();
+      move(steps[event.key]);
+    },
+  });
+}
+
+// The value of a series between its points; undefined outside them.
+function valueAt(points, iteration) {
+  const [first, last] = [points[0][0], points[points.length - 1][0]];
+  if (iteration < first || iteration > last) return undefined;
+  const column = (index) => points.map((point) => point[index]);
+  return d3.scaleLinear(column(0), column(1))(iteration);
+}
+
+// The bands of the areas: gains stack above zero and losses below.
+function stackAreas(areas) {
+  const bands = [];
+  for (const clamp of [Math.max, Math.min]) {
+    const edge = areas[0]?.points.map(() => 0);
+    for (const { color, points } of areas) {
+      const band = points.map(([at, value], i) => [at, edge[i], (edge[i] += clamp(0, value))]);
+      bands.push({ color, band });
+    }
+  }
+  return bands;
+}
+
+// `series` are {name, hint, color, points: [[iteration, bytes]], area, dash}. Areas share their
+// iterations. `shade` is {from, to, label}.
+function timeChart(label, series, shade) {
+  const stops = [...new Set(series.flatMap((one) => one.points.map(([at]) => at)))];
+  stops.sort(d3.ascending);
+  const hidden = new Set();
+  let cursor = stops.length - 1;
+  let drawing;
+
+  const heading = h("div.legend-title", {});
+  const values = series.map(() => h("span.value", {}));
+  const toggles = series.map((one, i) => {
+    const onclick = () => {
+      if (!hidden.delete(one)) hidden.add(one);
+      toggles[i].setAttribute("aria-pressed", !hidden.has(one));
+      draw(plot.clientWidth);
+    };
+    const style = one.area ? "area" : one.dash ? "dashed" : "line";
+    const swatch = h(`span.swatch.${style}`, { style: `color:${one.color}` });
+    const attributes = { onclick, "aria-pressed": true, title: one.hint };
+    return h("button", attributes, swatch, h("span.name", {}, one.name), values[i]);
+  });
+
+  function moveCursor(index) {
+    cursor = Math.max(0, Math.min(stops.length - 1, index));
+    const at = stops[cursor];
+    heading.textContent = `After ${count(at)} iterations`;
+    series.forEach((one, i) => {
+      const value = valueAt(one.points, at);
+      values[i].textContent = value === undefined ? "–" : bytes(value);
+    });
+    plot.setAttribute("aria-valuenow", at);
+    plot.setAttribute("aria-valuetext", legend.innerText);
+    drawing.svg.select(".cursor").attr("x1", drawing.x(at)).attr("x2", drawing.x(at));
+  }
+
+  function draw(width) {
+    const shown = series.filter((one) => !hidden.has(one));
+    const lines = shown.filter((one) => !one.area);
+    const bands = stackAreas(shown.filter((one) => one.area));
+    // The floor on the scale keeps the noise of a flat run from looking like a slope.
+    const heights = [
+      [0, 2e6],
+      ...bands.map(({ band }) => band.map((point) => point[2])),
+      ...lines.map(({ points }) => points.map((point) => point[1])),
+    ].flat();
+    const xDomain = d3.extent(stops);
+    drawing = drawAxes(plot, width, CHART.height, xDomain, d3.extent(heights), "iteration");
+    const { svg, x, y } = drawing;
+    const [bottom, top] = y.range();
+    if (shade && shade.to > shade.from) {
+      const span = x(shade.to) - x(shade.from);
+      const group = svg.append("g").attr("class", "shade");
+      group.attr("transform", `translate(${x(shade.from)},${top})`);
+      group.append("rect").attr("width", span).attr("height", bottom - top);
+      group.append("text").attr("x", 6).attr("y", 14).text(shade.label);
+    }
+    const along = (point) => x(point[0]);
+    const up = (index) => (point) => y(point[index]);
+    for (const { color, band } of bands) {
+      const path = d3.area().x(along).y0(up(1)).y1(up(2))(band);
+      svg.append("path").attr("class", "area").attr("d", path).style("fill", color);
+    }
+    for (const { color, points, dash } of lines) {
+      const path = d3.line().x(along).y(up(1))(points);
+      const line = svg.append("path").attr("class", "line").attr("d", path);
+      line.style("stroke", color).style("stroke-dasharray", dash);
+    }
+    svg.append("line").attr("class", "cursor").attr("y1", top).attr("y2", bottom);
+    moveCursor(cursor);
+  }
+
+  const plot = cursorPlot(label, d3.extent(stops), (step) => moveCursor(cursor + step));
+  plot.addEventListener("pointerleave", () => moveCursor(Infinity));
+  plot.addEventListener("pointermove", (event) => {
+    const at = drawing.x.invert(event.clientX - plot.getBoundingClientRect().left);
+    moveCursor(d3.scan(stops, (a, b) => Math.abs(a - at) - Math.abs(b - at)));
+  });
+  const legend = h("div.legend", {}, heading, toggles);
+  drawToFit(plot, draw);
+  return h("div.chart", {}, plot, legend);
+}
