@@ -9,6 +9,7 @@ mapfile -t packages < <(missing_build_tools)
 install_packages "${packages[@]}" chromium libjemalloc2 libmimalloc2.0 openmpi-bin python3-dev
 tools/build.sh
 install_requirements tools/requirements/test.txt
+install_go_program github.com/google/pprof@v0.0.0-20230602150820-91b7bce49751
 
 # Each stage runs even if an earlier one failed, so that one run shows everything.
 status=0
