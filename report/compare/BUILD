@@ -95,3 +95,20 @@ cc_library(
         "@prefix//:json",
     ],
 )
+
+cc_test(
+    name = "compare_test",
+    srcs = glob(["*_test.cc"]) + ["test_reports.h"],
+    copts = ["-O0"],
+    deps = [
+        ":ab",
+        ":check",
+        ":diff",
+        ":json",
+        ":processes",
+        ":text",
+        "//report:model",
+        "@prefix//:absl",
+        "@prefix//:gtest_main",
+    ],
+)

@@ -98,3 +98,13 @@ cc_binary(
         "@prefix//:cli11",
     ],
 )
+
+cc_test(
+    name = "variants_test",
+    srcs = ["variants_test.cc"],
+    copts = ["-O0"],
+    deps = [
+        ":variants",
+        "@prefix//:gtest_main",
+    ],
+)
