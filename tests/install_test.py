@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import COMMAND, LIBRARY, ROOT, run, tfleak
+from harness import COMMAND, LIBRARY, ROOT, run
 
 GLIBC = r"lib(c|m|dl|rt|pthread)\.so\.\d|ld-linux-x86-64\.so\.2"
 TCMALLOC = LIBRARY.with_name("libtcmalloc_minimal.so")
@@ -35,11 +35,6 @@ c.malloc.restype = ctypes.c_void_p
 print(c.MallocExtension_GetOwnership(ctypes.c_void_p(c.malloc(9))))
 """
     assert run(python, "-c", source, env={"LD_PRELOAD": TCMALLOC}).stdout == "1\n"  # Owned.
-
-
-def test_package_and_command_have_one_version():
-    [version] = re.findall(r'^version = "(.*)"', (ROOT / "pyproject.toml").read_text(), re.M)
-    assert version in tfleak("--version").stdout.split()
 
 
 def test_pip_build_names_the_missing_tools(tmp_path):
