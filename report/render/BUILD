@@ -69,7 +69,7 @@ cc_library(
         ":text",
         "//report:model",
         "//report/compare:experiment",
-        "//report/render/page",
+        "//report/render/page:assets",
         "@prefix//:absl",
         "@prefix//:json",
     ],
@@ -119,3 +119,28 @@ cc_library(
     hdrs = ["example_report.h"],
     deps = ["//report:model"],
 )
+
+[
+    cc_test(
+        name = name + "_test",
+        srcs = [name + "_test.cc"],
+        copts = ["-O0"],
+        deps = [
+            ":example_report",
+            ":" + name,
+            "@prefix//:absl",
+            "@prefix//:gtest_main",
+        ] + deps,
+    )
+    for name, deps in {
+        "folded": [],
+        "html": [],
+        "json": ["@prefix//:json"],
+        "pprof": [
+            "@prefix//:protozero",
+            "@prefix//:zlib",
+        ],
+        "terminal": [],
+        "text": [":terminal"],
+    }.items()
+]

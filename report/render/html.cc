@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "nlohmann/json.hpp"
 #include "report/render/json.h"
+#include "report/render/page/assets.h"
 #include "report/render/phrases.h"
 #include "report/render/terminal.h"
 #include "report/render/text.h"
@@ -14,16 +15,6 @@ namespace tfleak {
 namespace {
 
 using Json = nlohmann::json;
-
-constexpr char kStyle[] =
-#include "report/render/page/style.inc"
-    ;
-constexpr char kReportScript[] =
-#include "report/render/page/report_script.inc"
-    ;
-constexpr char kExperimentScript[] =
-#include "report/render/page/experiment_script.inc"
-    ;
 
 // The policy names no host, so the browser refuses any request.
 constexpr char kHead[] = R"(<!DOCTYPE html>
@@ -43,7 +34,7 @@ std::string HtmlText(const std::string& printable) {
 std::string Page(const std::string& title, const std::string& fallback, const std::string& json,
                  const char* script) {
   const std::string data = absl::StrReplaceAll(json, {{"<", "\\u003c"}, {">", "\\u003e"}});
-  return absl::StrCat(kHead, "<title>", HtmlText(title), "</title>\n<style>\n", kStyle,
+  return absl::StrCat(kHead, "<title>", HtmlText(title), "</title>\n<style>\n", kPageStyle,
                       "</style>\n</head>\n<body>\n<noscript><pre>", HtmlText(fallback),
                       "</pre></noscript>\n<script id=\"data\" type=\"application/json\">", data,
                       "</script>\n<script>\n", script, "</script>\n</body>\n</html>\n");

@@ -183,7 +183,7 @@ std::string Table(const std::vector<std::vector<std::string>>& rows, size_t nume
 }
 
 std::string ShellQuote(std::string_view word) {
-  const std::string text(word);
+  std::string text(word);
   const auto is_plain = [](char c) {
     return absl::ascii_isalnum(c) || absl::StrContains("%+,-./:=@_", c);
   };

@@ -1,46 +1,46 @@
-# Each page's style and scripts, joined in order into a C++ raw string literal.
-
-LITERAL = "{ printf 'R\"tfleak('; awk 1 $(SRCS); echo ')tfleak\"'; } >$@"
-
-COMMON = [
+COMMON_SCRIPTS = [
     "@prefix//:share/d3.min.js",
     "common.js",
     "time_chart.js",
 ]
 
-genrule(
-    name = "style",
-    srcs = ["page.css"],
-    outs = ["style.inc"],
-    cmd = LITERAL,
-)
-
-genrule(
-    name = "report_script",
-    srcs = COMMON + [
+# Each string of assets.h, and the files that it joins in this order.
+ASSETS = {
+    "kPageStyle": [
+        "theme.css",
+        "page.css",
+        "diagnosis.css",
+        "figures.css",
+    ],
+    "kExperimentScript": COMMON_SCRIPTS + ["experiment.js"],
+    "kReportScript": COMMON_SCRIPTS + [
         "diagnosis.js",
         "flame.js",
         "flame_tree.js",
         "memory.js",
         "tables.js",
-    ] + ["report.js"],
-    outs = ["report_script.inc"],
-    cmd = LITERAL,
-)
+        "report.js",
+    ],
+}
 
-genrule(
-    name = "experiment_script",
-    srcs = COMMON + ["experiment.js"],
-    outs = ["experiment_script.inc"],
-    cmd = LITERAL,
-)
+[
+    genrule(
+        name = name,
+        srcs = files,
+        outs = [name + ".cc"],
+        cmd = """{
+            echo '#include "report/render/page/assets.h"'
+            printf 'const char tfleak::%s[] = R"asset('
+            awk 1 $(SRCS)
+            echo ')asset";'
+        } >$@""" % name,
+    )
+    for name, files in ASSETS.items()
+]
 
 cc_library(
-    name = "page",
-    textual_hdrs = [
-        "experiment_script.inc",
-        "report_script.inc",
-        "style.inc",
-    ],
+    name = "assets",
+    srcs = ASSETS.keys(),
+    hdrs = ["assets.h"],
     visibility = ["//report/render:__pkg__"],
 )

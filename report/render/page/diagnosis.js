@@ -74,7 +74,9 @@ function findingView(finding) {
     {},
     sourceView(finding),
     stackView("Python", finding.python_stack, place),
-    stackView("Native", finding.native_stack, (frame) => (frame.file ? place(frame) : frame.module)),
+    stackView("Native", finding.native_stack, (frame) =>
+      frame.file ? place(frame) : frame.module,
+    ),
   );
   return h("div.finding", {}, where.hasChildNodes() && where, words);
 }
@@ -85,8 +87,16 @@ function figures(process) {
   const loop = iterations.location ? ` at ${shortPlace(iterations.location)}` : "";
   const timed = iterations.source === "time";
   const tiles = [
-    ["Live bytes per iteration", bytes(process.live_bytes_per_iteration), rateRange(process.live_interval)],
-    ["RSS per iteration", bytes(process.rss_bytes_per_iteration), `peak ${bytes(process.peak_rss_bytes)}`],
+    [
+      "Live bytes per iteration",
+      bytes(process.live_bytes_per_iteration),
+      rateRange(process.live_interval),
+    ],
+    [
+      "RSS per iteration",
+      bytes(process.rss_bytes_per_iteration),
+      `peak ${bytes(process.peak_rss_bytes)}`,
+    ],
     ["Iterations", count(iterations.count), timed ? `slices of ${each}` : `${each} each${loop}`],
     left !== null && ["Memory runs out in", duration(left), limit && `limit ${bytes(limit)}`],
   ];
@@ -99,7 +109,11 @@ function diagnosisSection(process) {
   const { verdict, summary, iterations } = process;
   const main = mainFinding(process);
   const [, headline, interval] = summary.headline.match(/^(.*?)( \(95%.*)?$/);
-  const reason = [summary.reason, summary.sensitivity, iterations.source === "time" && summary.loop];
+  const reason = [
+    summary.reason,
+    summary.sensitivity,
+    iterations.source === "time" && summary.loop,
+  ];
   return h(
     "section.card.verdict",
     { id: "verdict", "data-kind": verdict },

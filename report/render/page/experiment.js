@@ -10,13 +10,20 @@ const MEASUREMENTS = [
 function conclusionSection({ cured_by: cures, variants, conclusion }) {
   const baseline = variants[0]?.verdict ?? "inconclusive";
   const otherwise = { healthy: "Nothing to cure", inconclusive: "No conclusion" }[baseline];
-  const title = cures.length ? `Cured by ${cures.join(", ")}` : (otherwise ?? "No variant cures this");
+  const title = cures.length
+    ? `Cured by ${cures.join(", ")}`
+    : (otherwise ?? "No variant cures this");
   const statements = conclusion.map(({ text, code }) => [
     h("p", {}, prose(text)),
     code && h("pre", { tabindex: 0 }, code),
   ]);
   const kind = cures.length ? "cures" : baseline;
-  return h("section.card.verdict", { id: "verdict", "data-kind": kind }, h("h1", {}, title), statements);
+  return h(
+    "section.card.verdict",
+    { id: "verdict", "data-kind": kind },
+    h("h1", {}, title),
+    statements,
+  );
 }
 
 function variantRow({ name, status, detail, effect, verdict, runs, measurements }) {
@@ -29,7 +36,13 @@ function variantRow({ name, status, detail, effect, verdict, runs, measurements 
     "tr",
     {},
     h("th", { scope: "row" }, name),
-    h("td", {}, badge(status === "finished" ? effect : status), " ", h("span.note", {}, prose(detail))),
+    h(
+      "td",
+      {},
+      badge(status === "finished" ? effect : status),
+      " ",
+      h("span.note", {}, prose(detail)),
+    ),
     h("td", {}, verdict ?? "–"),
     cells,
   );
@@ -47,7 +60,12 @@ function variantsSection({ variants, iterations, source }) {
     source === "time" && "No loop was found, so an iteration is a slice of time.",
     variants.some(({ runs }) => runs > 1) && "Figures are medians, with the range of the runs.",
   ];
-  return section("variants", "Variants", note.filter(Boolean).join(" "), h("div.scroll", {}, table));
+  return section(
+    "variants",
+    "Variants",
+    note.filter(Boolean).join(" "),
+    h("div.scroll", {}, table),
+  );
 }
 
 function overlaySection({ variants }, key, title, note) {
@@ -69,7 +87,12 @@ function showExperiment(experiment) {
     conclusionSection(experiment),
     variantsSection(experiment),
     overlaySection(experiment, "rss", "RSS growth", "What the system sees, since the loop began."),
-    overlaySection(experiment, "live", "Live growth", "What the program holds. No allocator changes it."),
+    overlaySection(
+      experiment,
+      "live",
+      "Live growth",
+      "What the program holds. No allocator changes it.",
+    ),
   );
   document.body.append(topBar(experiment.command), main);
 }

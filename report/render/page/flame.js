@@ -2,7 +2,12 @@
 
 const FRAME_HEIGHT = 21;
 const NARROWEST_FRAME = 0.002; // Of the width. Narrower ones appear on zooming.
-const FRAME_KINDS = { user: "Your code", python: "Other Python", label: "Kernel or stage", native: "Native" };
+const FRAME_KINDS = {
+  user: "Your code",
+  python: "Other Python",
+  label: "Kernel or stage",
+  native: "Native",
+};
 
 function flameSection(process) {
   const measures = [
@@ -101,7 +106,12 @@ function flameSection(process) {
   }
 
   const label = "Search frames";
-  const search = h("input", { type: "search", placeholder: label, "aria-label": label, oninput: highlight });
+  const search = h("input", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    oninput: highlight,
+  });
   const fold = h("input", { type: "checkbox", checked: "", onchange: rebuild });
   const found = h("output", {});
   const status = h("p.status", {});

@@ -5,7 +5,8 @@ const NATIVE_KEPT = 5;
 // A step of a stack: {kind, name, detail}. One that stands for folded frames has them as `inside`.
 function frameStep(frame, python) {
   const name = frame.function ?? "?";
-  if (!python) return { kind: "native", name, detail: frame.file ? place(frame) : (frame.module ?? "") };
+  if (!python)
+    return { kind: "native", name, detail: frame.file ? place(frame) : (frame.module ?? "") };
   const kind = frame.user ? "user" : "python";
   return { kind, name: `${name} (${shortPlace(frame)})`, detail: place(frame) };
 }
@@ -17,7 +18,9 @@ function foldSteps(steps, name, isDull) {
     if (i > 0 && isDull(i) && isDull(i - 1)) runs[runs.length - 1].push(step);
     else runs.push([step]);
   });
-  return runs.map((run) => (run.length > 1 ? { kind: "folded", name, detail: "", inside: run } : run[0]));
+  return runs.map((run) =>
+    run.length > 1 ? { kind: "folded", name, detail: "", inside: run } : run[0],
+  );
 }
 
 // Outermost first.
@@ -26,7 +29,11 @@ function mergedSteps(row, frames, fold) {
   const native = row.native_frames.map((index) => frameStep(frames[index], false)).reverse();
   const { dataset, kernel } = row;
   const labels = [
-    dataset?.stage && { kind: "label", name: `[stage] ${dataset.stage}`, detail: dataset.path ?? "" },
+    dataset?.stage && {
+      kind: "label",
+      name: `[stage] ${dataset.stage}`,
+      detail: dataset.path ?? "",
+    },
     kernel && { kind: "label", name: `[kernel] ${kernelName(kernel)}`, detail: "" },
   ].filter(Boolean);
   if (!fold) return [...python, ...labels, ...native];

@@ -32,15 +32,20 @@ function rssSection({ timeline, iterations, summary }) {
   series.push({ name: "RSS growth", color: "var(--text)", points: growth });
   const warmUp = { from: timeline[0].iteration, to: iterations.warm_up, label: "warm-up" };
   const chart = timeChart("Growth of RSS by iteration", series, warmUp);
-  return section("rss", "RSS by iteration", `Growth since the loop began. ${summary.memory}`, chart);
+  return section(
+    "rss",
+    "RSS by iteration",
+    `Growth since the loop began. ${summary.memory}`,
+    chart,
+  );
 }
 
 function survivalSection({ generations }) {
   if (!generations.length) return null;
   const length = (generation) => generation.last_iteration - generation.first_iteration + 1;
   const layers = [
-    ["born_bytes", "Alive when the generation ended", "var(--series-5)"],
-    ["surviving_bytes", "Still alive when the loop ended", "var(--series-0)"],
+    ["born_bytes", "Outlived its generation", "var(--series-5)"],
+    ["surviving_bytes", "Outlived the loop", "var(--series-0)"],
   ];
   const last = generations.length - 1;
   const heading = h("div.legend-title", {});
@@ -54,7 +59,9 @@ function survivalSection({ generations }) {
     const range = new Set([chosen.first_iteration, chosen.last_iteration].map(count));
     heading.textContent = `Born in iteration${range.size > 1 ? "s" : ""} ${[...range].join("–")}`;
     layers.forEach(([key], i) => (values[i].textContent = bytes(chosen[key])));
-    share.textContent = chosen.born_bytes ? percent(chosen.surviving_bytes / chosen.born_bytes) : "–";
+    share.textContent = chosen.born_bytes
+      ? percent(chosen.surviving_bytes / chosen.born_bytes)
+      : "–";
     plot.setAttribute("aria-valuenow", cursor);
     plot.setAttribute("aria-valuetext", legend.innerText);
     d3.selectAll(plot.querySelectorAll("rect")).classed("chosen", (one) => one === chosen);

@@ -11,7 +11,10 @@ const GROUPINGS = [
 
 // `names` maps a column's title to its text. Every column sorts.
 function growthTable(caption, rows, names) {
-  const numbers = { "Per iteration": (row) => row.bytes_per_iteration, "In all": (row) => row.live_bytes };
+  const numbers = {
+    "Per iteration": (row) => row.bytes_per_iteration,
+    "In all": (row) => row.live_bytes,
+  };
   const columns = [
     ...Object.entries(names).map(([title, text]) => ({ title, value: (row) => text(row) ?? "–" })),
     ...Object.entries(numbers).map(([title, value]) => ({ title, value, numeric: true })),
@@ -31,10 +34,17 @@ function growthTable(caption, rows, names) {
   function fill() {
     const compare = descending ? d3.descending : d3.ascending;
     const ordered = [...rows].sort((a, b) => compare(sorted.value(a), sorted.value(b)));
-    const line = (row) => h("tr", {}, columns.map((column) => cell(row, column)));
+    const line = (row) =>
+      h(
+        "tr",
+        {},
+        columns.map((column) => cell(row, column)),
+      );
     body.replaceChildren(...ordered.slice(0, limit).map(line));
     const order = descending ? "descending" : "ascending";
-    columns.forEach((one, i) => headings[i].setAttribute("aria-sort", one === sorted ? order : "none"));
+    columns.forEach((one, i) =>
+      headings[i].setAttribute("aria-sort", one === sorted ? order : "none"),
+    );
     more.textContent = limit < rows.length ? `Show all ${count(rows.length)}` : "Show fewer";
   }
 

@@ -6,6 +6,7 @@ const CHART = { height: 280, top: 12, right: 16, bottom: 40, left: 64 };
 function drawAxes(holder, width, height, xDomain, yDomain, xLabel) {
   const x = d3.scaleLinear(xDomain, [CHART.left, width - CHART.right]);
   const y = d3.scaleLinear(yDomain, [height - CHART.bottom, CHART.top]).nice(5);
+  y.domain([yDomain[0], y.domain()[1]]); // A small loss does not earn a whole step of the axis.
   holder.replaceChildren();
   const svg = d3.select(holder).append("svg").attr("width", width).attr("height", height);
   const whole = x.ticks(Math.max(2, width / 110)).filter(Number.isInteger);
@@ -122,7 +123,10 @@ function timeChart(label, series, shade) {
       const span = x(shade.to) - x(shade.from);
       const group = svg.append("g").attr("class", "shade");
       group.attr("transform", `translate(${x(shade.from)},${top})`);
-      group.append("rect").attr("width", span).attr("height", bottom - top);
+      group
+        .append("rect")
+        .attr("width", span)
+        .attr("height", bottom - top);
       group.append("text").attr("x", 6).attr("y", 14).text(shade.label);
     }
     const along = (point) => x(point[0]);
