@@ -44,6 +44,11 @@ Trial Retains(double slope, int count = 100) {
 }
 Trial Healthy(int count = 100) { return Ran(Verdict::kHealthy, Step(5), Step(60), count); }
 
+std::vector<ProcessReport>& Processes(Trial& trial) {
+  if (!trial.report) trial.report.emplace();
+  return trial.report->processes;
+}
+
 Trial Ended(VariantStatus status, Trial trial) {
   trial.status = status;
   return trial;
@@ -76,7 +81,7 @@ TEST(AbTest, LessIsAnImprovementAndNotACure) {
 
 TEST(AbTest, ALeakIsJudgedByLiveBytesAndNotRss) {
   Trial lower_rss = Leaks(1);
-  for (TimelinePoint& point : lower_rss.report->processes[0].timeline) point.rss_bytes = 0;
+  for (TimelinePoint& point : Processes(lower_rss)[0].timeline) point.rss_bytes = 0;
   const Experiment experiment = Compare({Leaks(1)}, {lower_rss});
   EXPECT_THAT(experiment.cured_by, IsEmpty());
   EXPECT_THAT(experiment.conclusion.back().text,
@@ -85,7 +90,7 @@ TEST(AbTest, ALeakIsJudgedByLiveBytesAndNotRss) {
 
 TEST(AbTest, CollectingGarbageDoesNotCureTheLeakBeneathIt) {
   Trial littering = Leaks(1);
-  for (TimelinePoint& point : littering.report->processes[0].timeline) {
+  for (TimelinePoint& point : Processes(littering)[0].timeline) {
     point.garbage_bytes = 20 * point.live_bytes;
     point.live_bytes += point.garbage_bytes;
   }
@@ -94,7 +99,7 @@ TEST(AbTest, CollectingGarbageDoesNotCureTheLeakBeneathIt) {
 
 TEST(AbTest, ALeakOfMappingsIsMeasuredByThem) {
   Trial maps = Ran(Verdict::kLeak, Line(0), Line(1));
-  for (TimelinePoint& point : maps.report->processes[0].timeline) {
+  for (TimelinePoint& point : Processes(maps)[0].timeline) {
     point.parts.mappings = point.iteration << 20;
   }
   EXPECT_EQ(EffectOf({maps}, {maps}), Effect::kNone);
@@ -126,7 +131,8 @@ TEST(AbTest, ACureMustHoldInEveryRun) {
   const Experiment experiment =
       Compare({Retains(2), Retains(2.2), Retains(1.8)}, {Healthy(), Retains(2), Healthy()});
   EXPECT_THAT(experiment.cured_by, IsEmpty());
-  const Spread growth = experiment.variants[0].measurements->rss_growth_bytes;
+  const Spread growth =
+      experiment.variants[0].measurements.value_or(Measurements{}).rss_growth_bytes;
   EXPECT_NEAR(growth.low, 180 * kMegabyte, 1);
   EXPECT_NEAR(growth.median, 200 * kMegabyte, 1);
   EXPECT_NEAR(growth.high, 220 * kMegabyte, 1);
@@ -135,7 +141,7 @@ TEST(AbTest, ACureMustHoldInEveryRun) {
 TEST(AbTest, AKilledBaselineSetsTheIterationsToCompare) {
   const Experiment experiment = Compare({Ended(VariantStatus::kFailed, Leaks(1, 60))}, {Leaks(1)});
   EXPECT_EQ(experiment.iterations, 60);
-  const Measurements& measured = *experiment.variants[1].measurements;
+  const Measurements measured = experiment.variants[1].measurements.value_or(Measurements{});
   EXPECT_NEAR(measured.live_growth_bytes.median, 60 * kMegabyte, 1);
   EXPECT_NEAR(measured.peak_rss_bytes.median, 560 * kMegabyte, 1);
   EXPECT_NEAR(measured.seconds_per_iteration.median, 0.01, 1e-9);
@@ -166,7 +172,7 @@ TEST(AbTest, WithoutABaselineTheOthersAreStillMeasured) {
 
 TEST(AbTest, AHelperProcessIsNotMistakenForTheJob) {
   Trial with_helper = Healthy();
-  with_helper.report->processes.insert(with_helper.report->processes.begin(), Idler());
+  Processes(with_helper).insert(Processes(with_helper).begin(), Idler());
   EXPECT_EQ(EffectOf({Retains(2)}, {with_helper}), Effect::kCures);
 }
 

@@ -85,7 +85,7 @@ TEST(CheckTest, ARuleForOneLineLeavesTheOtherLinesOfItsFinding) {
   const CheckResult result = Check(ReportOf({process}), 10000, {{"line", "train.py:23"}});
   EXPECT_EQ(result.outcome, Outcome::kFail);
   EXPECT_NEAR(result.checked[0].growth.value, 30000, 1);
-  EXPECT_EQ(result.checked[0].findings[0].location->line, 40);
+  EXPECT_EQ(result.checked[0].findings[0].location.value_or(Location{}).line, 40);
 }
 
 }  // namespace

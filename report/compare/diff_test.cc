@@ -9,13 +9,16 @@ namespace {
 
 using ::testing::ElementsAre;
 
+int LineOf(const std::optional<Finding>& finding) {
+  return finding && finding->location ? finding->location->line : 0;
+}
+
 // "unchanged 23>30": the change, and the lines before and after.
 std::vector<std::string> Changes(const Report& before, const Report& after) {
   std::vector<std::string> changes;
   for (const FindingChange& entry : Diff(before, after).changes) {
-    changes.push_back(absl::StrCat(Name(entry.change), " ",
-                                   entry.before ? entry.before->location->line : 0, ">",
-                                   entry.after ? entry.after->location->line : 0));
+    changes.push_back(
+        absl::StrCat(Name(entry.change), " ", LineOf(entry.before), ">", LineOf(entry.after)));
   }
   return changes;
 }
@@ -32,7 +35,7 @@ Finding Statement(int line, const std::string& text, double rate = 1000) {
 
 TEST(DiffTest, FindingsMatchAcrossMovedLinesAndFolders) {
   Finding moved = Leak("tensors-kept", 30, 1100, "MatMul");
-  moved.location->file = "/elsewhere/train_v2.py";
+  moved.location = Location{"/elsewhere/train_v2.py", 30};
   EXPECT_THAT(Changes(Leaking({Leak("tensors-kept", 23, 1000, "MatMul"), Leak("retracing", 9, 5)}),
                       Leaking({moved, Leak("graph-growth", 9, 5)})),
               ElementsAre("new 0>9", "unchanged 23>30", "cured 9>0"));

@@ -14,7 +14,7 @@ constexpr char kHostile[] = "\x1b[2J\"\xff";
 
 Report HostileReport() {
   Finding finding = Leak("tensors-kept", 23, 100000, kHostile);
-  finding.location->file = std::string(200, 'x') + kHostile;
+  finding.location = Location{std::string(200, 'x') + kHostile, 23};
   finding.advice = kHostile;
   return ReportOf({Process(Verdict::kLeak, {finding})});
 }

@@ -22,7 +22,7 @@ std::string Error(std::string_view text) {
 
 bool Hides(std::string_view text, const Finding& finding) {
   const Suppression rule = ParseSuppressions(text, "known.txt").value().at(0);
-  return MatchesKind(rule, finding) || MatchesLocation(rule, *finding.location);
+  return MatchesKind(rule, finding) || MatchesLocation(rule, finding.location.value_or(Location{}));
 }
 
 TEST(SuppressionsTest, AnUntidyFileReadsLikeACleanOne) {

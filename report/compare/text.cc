@@ -76,7 +76,8 @@ std::string SideLine(const char* label, const DiffSide& side) {
 }
 
 std::string ChangeLine(const FindingChange& entry) {
-  if (!entry.before || !entry.after) return Brief(entry.before ? *entry.before : *entry.after);
+  if (!entry.before) return entry.after ? Brief(*entry.after) : "";
+  if (!entry.after) return Brief(*entry.before);
   const Finding& before = *entry.before;
   const Finding& after = *entry.after;
   std::string text = Identity(after);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,12 @@ namespace tfleak {
 namespace {
 
 using Words = std::vector<std::string>;
+
+class JobUsage : public CLI::Formatter {
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    return "Usage: " + name + " [OPTIONS] -- COMMAND...\n";
+  }
+};
 
 CLI::App& AddCommand(CLI::App& app, const char* name, const char* purpose, const char* examples) {
   return *app.add_subcommand(name, purpose)->footer(std::string("Examples:\n") + examples);
@@ -40,7 +47,9 @@ CLI::Option* AddVariable(CLI::App& command, Job& job, const char* flag, const ch
 
 void AddChoice(CLI::App& command, const char* flag, std::string& value, const Words& choices,
                const char* help) {
-  command.add_option(flag, value, help)->check(CLI::IsMember(choices))->type_name("");
+  command.add_option(flag, value, help)
+      ->check(CLI::IsMember(choices).description(""))
+      ->type_name(CLI::detail::join(choices, "|"));
 }
 
 void AddFolder(CLI::App& command, const char* name, std::string& folder, const char* help) {
@@ -48,7 +57,7 @@ void AddFolder(CLI::App& command, const char* name, std::string& folder, const c
 }
 
 void AddRecordingFlags(CLI::App& command, Job& job, std::string& folder) {
-  command.prefix_command();
+  command.prefix_command()->formatter(std::make_shared<JobUsage>());
   command.add_option("-o,--output", folder, "The capture folder (default: a new one here)")
       ->type_name("DIR");
   CLI::Option* sample_bytes = AddVariable(command, job, "--sample-bytes", kSampleBytesVariable,
@@ -66,24 +75,24 @@ void AddSelectionFlags(CLI::App& command, AnalyzeOptions& analyze) {
 }
 
 CLI::App& AddRun(CLI::App& app, RunOptions& options) {
-  CLI::App& run = AddCommand(app, "run", "Record the command after --, then print a summary",
+  CLI::App& run = AddCommand(app, "run", "Record a job, then print a summary",
                              "  tfleak run -- python train.py --epochs 3\n"
                              "  tfleak run -o capture --stop-after 200 -- python train.py");
   AddRecordingFlags(run, options.job, options.folder);
-  AddVariable(run, options.job, "--allocator", kAllocatorVariable, "{glibc,tcmalloc}",
+  AddVariable(run, options.job, "--allocator", kAllocatorVariable, "glibc|tcmalloc",
               "Send all allocations to this allocator");
   return run;
 }
 
 CLI::App& AddAb(CLI::App& app, AbOptions& options) {
-  CLI::App& ab = AddCommand(app, "ab", "Test if tcmalloc or others cure the command after --",
+  CLI::App& ab = AddCommand(app, "ab", "Test whether tcmalloc or another change cures it",
                             "  tfleak ab -- python train.py\n"
                             "  tfleak ab --try arena-max,gc --stop-after 300 -- python train.py\n"
                             "  tfleak ab --repeat 3 --format html -- python train.py > ab.html");
   AddRecordingFlags(ab, options.job, options.folder);
   ab.add_option("--try", options.variants,
                 "Also try: jemalloc, mimalloc, arena-max, trim, gc,\nno-onednn")
-      ->type_name("VARIANT,...")
+      ->type_name("VARIANT,")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->transform([](const std::string& name) { return CLI::detail::trim_copy(name); })
@@ -144,7 +153,7 @@ CLI::App& AddCheck(CLI::App& app, CheckOptions& options) {
   };
   check
       .add_option_function<std::string>("--max-growth", limit,
-                                        "Per iteration (default: anything short of a leak)")
+                                        "Per iteration (default: fail only on a leak)")
       ->type_name("SIZE")
       ->check(ValidFor(kSampleBytesVariable));
   check.add_option("--suppressions", options.suppression_files, "Known growth to leave out")
@@ -238,4 +247,11 @@ int Main(Words arguments) {
 }  // namespace
 }  // namespace tfleak
 
-int main(int argc, char** argv) { return tfleak::Main({argv + std::min(argc, 1), argv + argc}); }
+int main(int argc, char** argv) {
+  try {
+    return tfleak::Main({argv + std::min(argc, 1), argv + argc});
+  } catch (const std::exception& error) {  // Chiefly running out of memory.
+    std::cerr << "tfleak: " << error.what() << "\n";
+    return tfleak::kExitBadInput;
+  }
+}

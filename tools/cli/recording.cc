@@ -57,7 +57,7 @@ fs::path OwnPath() {
 }
 
 absl::StatusOr<fs::path> FindLibrary() {
-  const fs::path library = OwnPath().parent_path().parent_path() / "lib" / "libtfleak.so";
+  fs::path library = OwnPath().parent_path().parent_path() / "lib" / "libtfleak.so";
   if (access(library.c_str(), R_OK) != 0) {
     return absl::NotFoundError(absl::StrCat("cannot read ", library.string(),
                                             "; keep tfleak's bin and lib folders side by side"));
