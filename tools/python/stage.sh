@@ -62,7 +62,7 @@ esac
 
 # pip may build in a folder that it then deletes, so leave no server and one cache for all builds.
 bazel --batch --output_base="$CACHE/bazel-$toolchain" build --symlink_prefix="$scratch/" \
-  "${PRODUCT_TARGETS[@]}" //tools/python:launcher
+  --copt=-Wno-cpp "${PRODUCT_TARGETS[@]}" //tools/python:launcher
 
 rm -rf out/wheel
 install_product "$scratch/bin" out/wheel/libexec/tfleak
