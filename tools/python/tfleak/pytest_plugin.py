@@ -79,7 +79,7 @@ def _run_marked(item: pytest.Item, marker: pytest.Mark) -> None:
     if not _repeat(item, plan, loop):
         return
     _recorder.flush()
-    check = _recorder.view("check", folder, loop, *plan.check_flags)
+    check = _recorder.view("check", folder, loop, "--last-run", *plan.check_flags)
     if check.returncode != 0:
         pytest.fail(
             f"{check.stdout}{check.stderr}"
