@@ -35,3 +35,51 @@ cc_library(
         "@prefix//:absl",
     ],
 )
+
+cc_library(
+    name = "records",
+    srcs = [
+        "loop_choice.cc",
+        "python_files.cc",
+    ],
+    hdrs = [
+        "loop_choice.h",
+        "python_files.h",
+        "records.h",
+    ],
+    copts = ["-fno-exceptions"],
+    deps = [":module"],
+)
+
+cc_library(
+    name = "writer",
+    srcs = [
+        "capture_file.cc",
+        "catalog.cc",
+        "descriptor.cc",
+        "history.cc",
+        "mapped.cc",
+        "writer.cc",
+    ],
+    hdrs = [
+        "capture_file.h",
+        "catalog.h",
+        "descriptor.h",
+        "encoder.h",
+        "history.h",
+        "mapped.h",
+        "writer.h",
+    ],
+    copts = ["-fno-exceptions"],
+    deps = [":records"],
+)
+
+cc_library(
+    name = "reader",
+    srcs = ["reader.cc"],
+    hdrs = ["reader.h"],
+    deps = [
+        ":records",
+        "@prefix//:absl",
+    ],
+)

@@ -1,0 +1,48 @@
+// One process's capture on disk. Plain writes, so that a full disk is an error and not a signal,
+// and so that it works on network file systems. While it is open it holds a lock, by which readers
+// tell a running job from a killed one. Does not call malloc. Not thread safe.
+
+#ifndef TFLEAK_CAPTURE_CAPTURE_FILE_H_
+#define TFLEAK_CAPTURE_CAPTURE_FILE_H_
+
+#include <climits>
+#include <cstdint>
+#include <string_view>
+
+#include "capture/descriptor.h"
+
+namespace tfleak {
+
+// The methods return 0 or an errno value.
+class CaptureFile {
+ public:
+  // Touches nothing yet. `folder` is absolute.
+  void SetPath(std::string_view folder, std::string_view name);
+
+  // Starts a new version beside the file, making the folder the first time. Append goes to it, and
+  // Commit puts it in the place of the old one, so that a reader always finds a whole capture.
+  int Begin();
+  int Append(std::string_view bytes);
+  int Commit();
+
+  // Removes an unfinished version.
+  void Abandon();
+  void Close() { descriptor_.Close(); }
+
+  bool exists() const { return exists_; }
+  uint64_t size() const { return size_; }
+
+ private:
+  int MakeFolder();
+
+  char path_[PATH_MAX] = {};
+  char draft_path_[PATH_MAX + 8] = {};
+  Descriptor descriptor_;
+  bool drafting_ = false;
+  bool exists_ = false;
+  uint64_t size_ = 0;
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_CAPTURE_CAPTURE_FILE_H_

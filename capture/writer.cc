@@ -1,0 +1,130 @@
+#include "capture/writer.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+
+namespace tfleak {
+namespace {
+
+constexpr uint64_t kSpareFileBytes = 512 << 10;
+constexpr size_t kBufferBytes = 128 << 10;
+
+}  // namespace
+
+Writer::Writer(const HeaderRecord& header, std::string_view folder, std::string_view name)
+    : header_(header) {
+  file_.SetPath(folder, name);
+}
+
+uint32_t Writer::AddLoop(LoopRecord loop) {
+  loop.id = loops_.size() + 1;
+  return loop_is_stale_.Resize(loop.id) && loops_.Push(loop) ? loop.id : 0;
+}
+
+LoopRecord& Writer::UpdateLoop(uint32_t id) {
+  if (!loop_is_stale_[id - 1]) loop_is_stale_[id - 1] = stale_loops_.Push(id);
+  return loops_[id - 1];
+}
+
+void Writer::Note(NoteKind kind, std::string_view text) {
+  const NoteRecord note{kind, catalog_.Intern(text)};
+  const auto same = [&](NoteRecord other) { return other.kind == kind && other.text == note.text; };
+  if (std::none_of(notes_.begin(), notes_.end(), same)) notes_.Push(note);
+}
+
+void Writer::AddDatasetOp(uint32_t op) {
+  if (op != 0 && (dataset_ops_.empty() || op > dataset_ops_.back())) dataset_ops_.Push(op);
+}
+
+void Writer::SetStageCount(uint32_t stage, uint64_t elements) {
+  if (stage_counts_.Resize(std::max<size_t>(stage, stage_counts_.size()))) {
+    stage_counts_[stage - 1].elements = elements;
+  }
+}
+
+void Writer::SetEnd(EndRecord end) {
+  end_ = end;
+  written_.end = false;
+}
+
+int Writer::Sync(bool compact) {
+  const uint64_t spare = compact ? 0 : size_when_rewritten_;
+  const bool bloated = file_.size() > size_when_rewritten_ + spare + kSpareFileBytes;
+  if (file_.exists() && !bloated && !history_.WantsCoarsening()) return AppendNews();
+  if (bloated || history_.WantsCoarsening()) history_.Coarsen(loops_);
+  const int error = Rewrite();
+  if (error != 0) file_.Abandon();
+  return error;
+}
+
+int Writer::Rewrite() {
+  if (const int error = file_.Begin()) return error;
+  catalog_.ForgetWritten();
+  written_ = {};
+  for (StageCount& count : stage_counts_) count.written = 0;
+  for (const LoopRecord& loop : loops_) {
+    if (loop.passes != 0) UpdateLoop(loop.id);
+  }
+  encoder_.AddPreamble();
+  encoder_.Add(header_);
+  if (const int error = file_.Append(encoder_.Take())) return error;
+  if (const int error = AppendNews()) return error;
+  size_when_rewritten_ = file_.size();
+  return file_.Commit();
+}
+
+int Writer::AppendNews() {
+  EncodeStates();
+  for (; written_.points < history_.points().size(); ++written_.points) {
+    EncodePoint(history_.points()[written_.points]);
+    if (encoder_.size() < kBufferBytes || OutOfMemory()) continue;
+    if (const int error = file_.Append(encoder_.Take())) return error;
+  }
+  if (!written_.end) encoder_.Add(end_);
+  written_.end = true;
+  // A record that was dropped would shift the numbers of all definitions after it.
+  return OutOfMemory() ? ENOMEM : file_.Append(encoder_.Take());
+}
+
+void Writer::EncodeStates() {
+  for (; written_.notes < notes_.size(); ++written_.notes) {
+    const NoteRecord note = notes_[written_.notes];
+    encoder_.Add(NoteRecord{note.kind, catalog_.WriteString(note.text, encoder_)});
+  }
+  for (; written_.dataset_ops < dataset_ops_.size(); ++written_.dataset_ops) {
+    catalog_.WriteDatasetOp(dataset_ops_[written_.dataset_ops], encoder_);
+  }
+  for (uint32_t stage = 1; stage <= stage_counts_.size(); ++stage) {
+    StageCount& count = stage_counts_[stage - 1];
+    if (count.written == count.elements) continue;
+    encoder_.Add(StageCountRecord{catalog_.WriteStage(stage, encoder_), count.elements});
+    count.written = count.elements;
+  }
+  for (const uint32_t id : stale_loops_) {
+    LoopRecord loop = loops_[id - 1];
+    loop.stack = catalog_.WriteStack(loop.stack, encoder_);
+    loop.name = catalog_.WriteString(loop.name, encoder_);
+    encoder_.Add(loop);
+    loop_is_stale_[id - 1] = false;
+  }
+  stale_loops_.Resize(0);
+}
+
+void Writer::EncodePoint(const PointRecord& point) {
+  const auto& changes = history_.changes();
+  for (size_t& i = written_.changes; i < changes.size() && changes[i].clock <= point.clock; ++i) {
+    const History::Change& change = changes[i];
+    const double deviation = std::sqrt(std::max(change.variance, 0.0));
+    encoder_.Add(ChangeRecord{change.kind, catalog_.WriteContext(change.context, encoder_),
+                              point.clock - change.birth, static_cast<uint64_t>(change.bytes),
+                              static_cast<uint64_t>(deviation)});
+  }
+  encoder_.Add(point);
+  const auto& marks = history_.marks();
+  for (size_t& i = written_.marks; i < marks.size() && marks[i].clock <= point.clock; ++i) {
+    encoder_.Add(marks[i].record);
+  }
+}
+
+}  // namespace tfleak

@@ -1,0 +1,84 @@
+// Keeps a process's capture file in step with its catalog and history: it appends what is new, and
+// rewrites the file whenever history has been coarsened. Runs inside the recorded process, so it
+// does not call malloc. Not thread safe.
+
+#ifndef TFLEAK_CAPTURE_WRITER_H_
+#define TFLEAK_CAPTURE_WRITER_H_
+
+#include <cstdint>
+#include <string_view>
+
+#include "capture/capture_file.h"
+#include "capture/catalog.h"
+#include "capture/encoder.h"
+#include "capture/history.h"
+
+namespace tfleak {
+
+class Writer {
+ public:
+  // The header's strings must outlive the writer. No file is made before the first Sync.
+  Writer(const HeaderRecord& header, std::string_view folder, std::string_view name);
+
+  Catalog& catalog() { return catalog_; }
+  History& history() { return history_; }
+
+  // Gives the loop its id, or returns 0.
+  uint32_t AddLoop(LoopRecord loop);
+  const MappedVector<LoopRecord>& loops() const { return loops_; }
+  // The next Sync writes the loop again. The reference is valid until AddLoop.
+  LoopRecord& UpdateLoop(uint32_t id);
+
+  // A repeated note is dropped.
+  void Note(NoteKind kind, std::string_view text);
+  // Dataset ops are written at once: which stage they belong to is worked out offline.
+  void AddDatasetOp(uint32_t op);
+  void SetStageCount(uint32_t stage, uint64_t elements);
+  void SetEnd(EndRecord end);
+
+  // Writes everything up to the last point; call it before any further change. Returns 0 or an
+  // errno value. After an error the file stays readable, and Sync must not be called again.
+  int Sync(bool compact = false);
+
+  CaptureFile& file() { return file_; }
+
+ private:
+  // How much of each list is in the file.
+  struct Written {
+    size_t notes = 0;
+    size_t dataset_ops = 0;
+    size_t points = 0;
+    size_t changes = 0;
+    size_t marks = 0;
+    bool end = false;
+  };
+
+  struct StageCount {
+    uint64_t elements;
+    uint64_t written;
+  };
+
+  int Rewrite();
+  int AppendNews();
+  void EncodeStates();
+  void EncodePoint(const PointRecord& point);
+
+  HeaderRecord header_;
+  Catalog catalog_;
+  History history_;
+  MappedVector<NoteRecord> notes_;
+  MappedVector<uint32_t> dataset_ops_;
+  MappedVector<StageCount> stage_counts_;
+  MappedVector<LoopRecord> loops_;
+  MappedVector<bool> loop_is_stale_;
+  MappedVector<uint32_t> stale_loops_;
+  EndRecord end_;
+  Written written_;
+  uint64_t size_when_rewritten_ = 0;
+  Encoder encoder_;
+  CaptureFile file_;
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_CAPTURE_WRITER_H_
