@@ -1,0 +1,10 @@
+{
+  global:
+    malloc; free; calloc; realloc; reallocarray; memalign; aligned_alloc; posix_memalign;
+    valloc; pvalloc; malloc_usable_size; cfree; free_sized; free_aligned_sized;
+    _Znwm*; _Znam*; _ZdlPv*; _ZdaPv*;
+    mmap; mmap64; munmap; mremap;
+    pthread_create; dlclose; execv; execve; execvp; execvpe; fexecve; _exit; _Exit;
+    tfleak_step; tfleak_flush;
+  local: *;
+};

@@ -1,0 +1,100 @@
+// Threads, unloading, and the ways out of a process that run no exit handler.
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "interpose/lifetime.h"
+#include "interpose/recorder.h"
+#include "interpose/system.h"
+#include "interpose/tensorflow/hooks.h"
+
+namespace tfleak {
+namespace {
+
+struct {
+  decltype(&::pthread_create) pthread_create;
+  decltype(&::dlclose) dlclose;
+  decltype(&::execv) execv;
+  decltype(&::execve) execve;
+  decltype(&::execvp) execvp;
+  decltype(&::execvpe) execvpe;
+  decltype(&::fexecve) fexecve;
+} next;
+
+// Also called by a hook that runs before it, in another library's constructor.
+__attribute__((constructor)) void BindProcessFunctions() {
+  Bind(next.dlclose, RTLD_NEXT, "dlclose");
+  Bind(next.execv, RTLD_NEXT, "execv");
+  Bind(next.execve, RTLD_NEXT, "execve");
+  Bind(next.execvp, RTLD_NEXT, "execvp");
+  Bind(next.execvpe, RTLD_NEXT, "execvpe");
+  Bind(next.fexecve, RTLD_NEXT, "fexecve");
+  Bind(next.pthread_create, RTLD_NEXT, "pthread_create");
+}
+
+template <typename Function, typename... Arguments>
+int Exec(Function& function, Arguments... arguments) {
+  if (function == nullptr) BindProcessFunctions();
+  NoteExec(EndKind::kExec);
+  const int result = function(arguments...);
+  NoteExec(EndKind::kNone);
+  return result;
+}
+
+}  // namespace
+}  // namespace tfleak
+
+using tfleak::Exec;
+using tfleak::next;
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+TFLEAK_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
+                                 void* (*function)(void*), void* argument) noexcept {
+  if (next.pthread_create == nullptr) {
+    tfleak::BindProcessFunctions();
+  } else {
+    tfleak::LookForTensorFlow();
+  }
+  return next.pthread_create(thread, attributes, function, argument);
+}
+
+TFLEAK_EXPORT int dlclose(void* library) noexcept {
+  if (next.dlclose == nullptr) tfleak::BindProcessFunctions();
+  const int result = next.dlclose(library);
+  if (const tfleak::RecorderLock recorder; recorder) recorder->LibraryUnloaded();
+  return result;
+}
+
+TFLEAK_EXPORT int execv(const char* path, char* const* arguments) noexcept {
+  return Exec(next.execv, path, arguments);
+}
+
+TFLEAK_EXPORT int execve(const char* path, char* const* arguments,
+                         char* const* variables) noexcept {
+  return Exec(next.execve, path, arguments, variables);
+}
+
+TFLEAK_EXPORT int execvp(const char* file, char* const* arguments) noexcept {
+  return Exec(next.execvp, file, arguments);
+}
+
+TFLEAK_EXPORT int execvpe(const char* file, char* const* arguments,
+                          char* const* variables) noexcept {
+  return Exec(next.execvpe, file, arguments, variables);
+}
+
+TFLEAK_EXPORT int fexecve(int file, char* const* arguments, char* const* variables) noexcept {
+  return Exec(next.fexecve, file, arguments, variables);
+}
+
+TFLEAK_EXPORT void _exit(int status) {
+  tfleak::FinishRecording({tfleak::EndKind::kExit, status & 255U});
+  while (true) syscall(SYS_exit_group, status);
+}
+
+TFLEAK_EXPORT void _Exit(int status) noexcept { _exit(status); }
+}
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

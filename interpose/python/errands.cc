@@ -1,0 +1,168 @@
+#include "interpose/python/errands.h"
+
+#include <atomic>
+
+#include "interpose/lifetime.h"
+#include "interpose/python/pymalloc.h"
+#include "interpose/python/runtime.h"
+#include "interpose/recorder.h"
+#include "interpose/system.h"
+#include "interpose/tensorflow/hooks.h"
+
+namespace tfleak {
+namespace {
+
+struct Object;
+
+struct Method {
+  const char* name;
+  Object* (*function)(Object* self, Object* arguments);
+  int flags;
+  const char* documentation;
+};
+
+// All of it is in Python's stable interface.
+struct {
+  int (*add_pending_call)(int (*function)(void*), void* argument);
+  int (*at_exit)(void (*function)());
+  Object* (*import)(const char* name);
+  Object* (*attribute)(Object* object, const char* name);
+  Object* (*system_attribute)(const char* name);
+  Object* (*call_method)(Object* object, const char* name, const char* format, ...);
+  Object* (*new_function)(Method* method, Object* self, Object* module);
+  Object* (*build)(const char* format, ...);
+  int (*parse)(Object* arguments, const char* format, ...);
+  Object* (*item)(Object* dictionary, const char* key);
+  long (*as_long)(Object* number);  // NOLINT(google-runtime-int): Python's signature.
+  void (*release)(Object* object);
+  void (*clear_error)();
+  void (*raise)(Object* type);
+  Object** system_exit;
+  Object** keyboard_interrupt;
+} api;
+
+constexpr int kPositionalArguments = 1;
+constexpr int kOldestGeneration = 2;
+
+bool prepared;
+bool may_collect_at_end;
+std::atomic<bool> watching;
+std::atomic<unsigned> requested;
+Object* gc_module;
+
+// Takes a call's result. Returns whether there was one, and leaves no exception behind.
+bool Succeeded(Object* result) {
+  if (result == nullptr) api.clear_error();
+  api.release(result);
+  return result != nullptr;
+}
+
+bool CollectorIsEnabled() {
+  Object* answer = api.call_method(gc_module, "isenabled", nullptr);
+  const bool enabled = answer != nullptr && api.as_long(answer) == 1;
+  return Succeeded(answer) && enabled;
+}
+
+void Collect() { Succeeded(api.call_method(gc_module, "collect", nullptr)); }
+
+Object* OnCollection(Object*, Object* arguments) {
+  const char* phase = nullptr;
+  Object* details = nullptr;
+  if (api.parse(arguments, "sO", &phase, &details) == 0) return nullptr;
+  this_thread.collecting = std::string_view(phase) == "start";
+  Object* generation = this_thread.collecting ? nullptr : api.item(details, "generation");
+  if (generation != nullptr && api.as_long(generation) == kOldestGeneration) {
+    if (const RecorderLock recorder; recorder) recorder->FullCollectionEnded();
+  }
+  return api.build("");
+}
+
+void EndScript() {
+  if (const RecorderLock recorder; recorder) recorder->ScriptEnded();
+}
+
+Object* OnExit(Object*, Object*) {
+  // After Ctrl-C, Python ends by a signal and so runs no handler of the C library.
+  if (api.system_attribute("last_type") == *api.keyboard_interrupt) {
+    api.at_exit([] { FinishRecording({EndKind::kInterrupted, 0}); });
+  }
+  EndScript();
+  // Otherwise the interpreter's own collection comes next, before it tears the modules down.
+  if (may_collect_at_end && !CollectorIsEnabled()) Collect();
+  return api.build("");
+}
+
+bool AddCallback(Object* holder, const char* adder, Method& method) {
+  Object* function = holder == nullptr ? nullptr : api.new_function(&method, nullptr, nullptr);
+  const bool added =
+      function != nullptr && Succeeded(api.call_method(holder, adder, "O", function));
+  Succeeded(function);
+  Succeeded(holder);
+  return added;
+}
+
+void WatchCollections() {
+  static Method on_collection = {"tfleak_on_collection", OnCollection, kPositionalArguments,
+                                 nullptr};
+  static Method on_exit = {"tfleak_on_exit", OnExit, kPositionalArguments, nullptr};
+  {
+    // importlib is not re-entrant.
+    const RecorderLock recorder;
+    if (!recorder || recorder->InImporter()) return;
+  }
+  WrapPymalloc();
+  watching = true;
+  gc_module = api.import("gc");
+  if (gc_module == nullptr) return api.clear_error();
+  AddCallback(api.attribute(gc_module, "callbacks"), "append", on_collection);
+  AddCallback(api.import("atexit"), "register", on_exit);
+}
+
+int RunErrands(void*) {
+  const unsigned errands = requested.exchange(0);
+  if (!python.running()) return 0;
+  if (!watching) WatchCollections();
+  if ((errands & kLookAround) != 0) LookForTensorFlow();
+  if ((errands & kStopJob) != 0) EndScript();
+  const bool collect =
+      (errands & kCollect) != 0 || ((errands & kStopJob) != 0 && may_collect_at_end);
+  if (gc_module != nullptr &&
+      (collect || ((errands & kCollectIfEnabled) != 0 && CollectorIsEnabled()))) {
+    Collect();
+  }
+  if ((errands & kStopJob) == 0) return 0;
+  api.raise(*api.system_exit);
+  return -1;
+}
+
+}  // namespace
+
+void PrepareErrands(bool may_collect) {
+  const auto bind = [](auto& pointer, const char* name) {
+    return Bind(pointer, RTLD_DEFAULT, name);
+  };
+  may_collect_at_end = may_collect;
+  prepared = python.layout != nullptr && bind(api.add_pending_call, "Py_AddPendingCall") &&
+             bind(api.at_exit, "Py_AtExit") && bind(api.import, "PyImport_ImportModule") &&
+             bind(api.attribute, "PyObject_GetAttrString") &&
+             bind(api.system_attribute, "PySys_GetObject") &&
+             bind(api.call_method, "PyObject_CallMethod") &&
+             bind(api.new_function, "PyCFunction_NewEx") && bind(api.build, "Py_BuildValue") &&
+             bind(api.parse, "PyArg_ParseTuple") && bind(api.item, "PyDict_GetItemString") &&
+             bind(api.as_long, "PyLong_AsLong") && bind(api.release, "Py_DecRef") &&
+             bind(api.clear_error, "PyErr_Clear") && bind(api.raise, "PyErr_SetNone") &&
+             bind(api.system_exit, "PyExc_SystemExit") &&
+             bind(api.keyboard_interrupt, "PyExc_KeyboardInterrupt");
+}
+
+bool RequestErrands(unsigned errands) {
+  if (!prepared || !python.running() || !OnMainThread()) return false;
+  if (requested.fetch_or(errands) != 0 || api.add_pending_call(RunErrands, nullptr) == 0)
+    return true;
+  requested = 0;
+  return false;
+}
+
+bool WatchesCollections() { return watching; }
+
+}  // namespace tfleak

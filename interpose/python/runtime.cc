@@ -1,0 +1,35 @@
+#include "interpose/python/runtime.h"
+
+#include "interpose/system.h"
+
+namespace tfleak {
+
+PythonRuntime python;
+
+bool FindPython() {
+  const char* (*get_version)() = nullptr;
+  if (!Bind(get_version, RTLD_DEFAULT, "Py_GetVersion") ||
+      !Bind(python.is_initialized, RTLD_DEFAULT, "Py_IsInitialized")) {
+    return false;
+  }
+  const std::string_view description = get_version();
+  std::string_view numbers = python.version = Before(description, ' ');
+  const uint64_t major = TakeNumber(numbers);
+  const auto minor = static_cast<int>(TakeNumber(numbers));
+  const void* tracing_build = nullptr;  // Its objects have a longer header.
+  const bool readable =
+      major == 3 && !Contains(description, "free-threading") &&
+      !Bind(tracing_build, RTLD_DEFAULT, "_Py_ForgetReference") &&
+      Bind(python.this_thread_state, RTLD_DEFAULT, "PyGILState_GetThisThreadState") &&
+      Bind(python.code_type, RTLD_DEFAULT, "PyCode_Type") &&
+      Bind(python.string_type, RTLD_DEFAULT, "PyUnicode_Type") &&
+      Bind(python.bytes_type, RTLD_DEFAULT, "PyBytes_Type");
+  python.layout = readable ? FindPythonLayout(minor) : nullptr;
+  Bind(python.range_iterator_type, RTLD_DEFAULT, "PyRangeIter_Type");
+  Bind(python.list_iterator_type, RTLD_DEFAULT, "PyListIter_Type");
+  Bind(python.tuple_iterator_type, RTLD_DEFAULT, "PyTupleIter_Type");
+  Bind(python.enumerate_type, RTLD_DEFAULT, "PyEnum_Type");
+  return true;
+}
+
+}  // namespace tfleak

@@ -1,0 +1,114 @@
+// The slow path: all that happens for a sample, a step or a point, under one lock.
+//
+// With the lock held, nothing calls malloc, takes the loader's lock or can be cancelled. fork does
+// not take it: the child drops the parent's recorder unread and makes its own.
+
+#ifndef TFLEAK_INTERPOSE_RECORDER_H_
+#define TFLEAK_INTERPOSE_RECORDER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "capture/writer.h"
+#include "interpose/gauges.h"
+#include "interpose/loops.h"
+#include "interpose/mappings.h"
+#include "interpose/native_stacks.h"
+#include "interpose/pacer.h"
+#include "interpose/python/stacks.h"
+#include "interpose/recorder_lock.h"
+#include "interpose/sample_table.h"
+#include "interpose/sampler.h"
+#include "interpose/settings.h"
+#include "interpose/tensorflow/labeller.h"
+
+namespace tfleak {
+
+// What must be done once the lock is released.
+enum Between : unsigned { kTrim = 1, kEndProcess = 2 };
+void ActBetweenIterations(unsigned between);
+
+struct BegunPass {
+  uint32_t loop;  // The innermost that began one; 0 if none did.
+  unsigned between;
+};
+
+class Recorder {
+ public:
+  // A `reticent` one makes its file only if the process turns out to do something of note.
+  Recorder(const Settings& settings, const HeaderRecord& header, std::string_view file_name,
+           bool reticent);
+
+  void Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool);
+  void RegionBorn(uintptr_t address, size_t size);
+  void Mapped(uintptr_t address, size_t size, Domain domain);
+  // Gives the sample, or one with no context.
+  Sample Died(uintptr_t key);
+  void Revive(uintptr_t key, Sample sample);
+
+  BegunPass Step(uint32_t op, bool helper_op);
+  BegunPass Mark(std::string_view name);
+  void RetractPass(uint32_t loop);
+
+  void FullCollectionEnded();
+  // Only the collection that follows is still recorded.
+  void ScriptEnded();
+  // Writes all that is known. Returns whether there is a file.
+  bool Flush();
+  // The same with the end of the process, which EndKind::kNone takes back.
+  bool End(EndRecord end);
+
+  // Nothing more is written.
+  void Retire();
+
+  void Note(NoteKind kind, std::string_view text) { writer_.Note(kind, text); }
+  uint32_t PythonStack() { return python_.Current(); }
+  bool InImporter() { return python_.Current() != 0 && python_.InImporter(); }
+  void LibraryUnloaded() { native_.ForgetUnloaded(); }
+  Catalog& catalog() { return writer_.catalog(); }
+  Labeller& labeller() { return labeller_; }
+  Mappings& mappings() { return mappings_; }
+
+  // Needs no lock; for a forked child too.
+  void CloseFiles();
+
+ private:
+  enum class Phase { kRunning, kScriptEnded, kDone, kRetired };
+
+  uint32_t CurrentContext(Domain domain, const void* pool);
+  void Account(uintptr_t key, const Sample& sample, int sign);
+  BegunPass BeginPasses(const Passes& passes, uint64_t now);
+  void Tick(uint64_t now);
+  void AddPoint(PointKind kind, uint64_t now);
+  void Sync(uint64_t now, bool last);
+  void NoteLimits();
+  uint64_t Now() const { return MonotonicNanos() - start_; }
+
+  const Settings& settings_;
+  const uint64_t start_ = MonotonicNanos();
+  const uint32_t pid_;
+  bool notable_;
+  Writer writer_;
+  PythonStacks python_;
+  NativeStacks native_;
+  Labeller labeller_{writer_};
+  Loops loops_{writer_, python_};
+  Mappings mappings_{writer_.history()};
+  Gauges gauges_;
+  Pacer pacer_{settings_};
+  SamplingBudget budget_;
+  Phase phase_ = Phase::kRunning;
+  int64_t live_bytes_ = 0;
+  uint64_t steps_ = 0;
+  uint32_t events_ = 0;
+  uint64_t last_point_ = 0;
+  uint64_t last_mark_ = 0;
+  uint64_t last_sync_ = 0;
+  uint64_t last_look_ = 0;
+  uint64_t stopped_at_ = 0;
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDER_H_

@@ -1,0 +1,35 @@
+// What the environment asks of the recorder. A bad value gets one line on standard error that names
+// the variable, and the default; the job always goes on.
+
+#ifndef TFLEAK_INTERPOSE_SETTINGS_H_
+#define TFLEAK_INTERPOSE_SETTINGS_H_
+
+#include <climits>
+#include <cstdint>
+
+#include "interpose/sampler.h"
+#include "interpose/system.h"
+
+namespace tfleak {
+
+struct Settings {
+  Text<PATH_MAX> folder;  // Absolute.
+  Text<256> run;
+  Text<64> root;
+  Text<48> rank;
+  bool topmost = false;  // No recording process or `tfleak run` is above this one.
+  bool tcmalloc = false;
+  uint64_t sample_bytes = kDefaultSampleBytes;
+  bool adaptive = true;
+  uint64_t stop_after = 0;
+  bool trim_between = false;
+  bool collect_between = false;
+  bool may_collect = true;
+};
+
+// Also sets the variables that make child processes part of the same capture. Calls malloc.
+void ReadSettings(Settings& settings);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_SETTINGS_H_

@@ -1,0 +1,141 @@
+#include "interpose/tensorflow/hooks.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+
+#include "interpose/cluster.h"
+#include "interpose/lifetime.h"
+#include "interpose/loaded_module.h"
+#include "interpose/raw_memory.h"
+#include "interpose/recorder.h"
+#include "interpose/system.h"
+#include "interpose/tensorflow/objects.h"
+#include "interpose/tensorflow/wrappers.h"
+
+namespace tfleak {
+namespace {
+
+constexpr size_t kMostModules = 1024;
+
+struct Loss {
+  Feature feature;
+  const char* warning;
+};
+
+constexpr Loss kLosses[] = {
+    {Feature::kSteps,
+     "Calls into this TensorFlow could not be hooked, so no iterations were found."},
+    {Feature::kKernels, "This TensorFlow's kernels could not be hooked; stacks still name them."},
+    {Feature::kStages,
+     "This TensorFlow's tf.data stages could not be hooked; stacks still name them."},
+    {Feature::kPools,
+     "This TensorFlow's BFC pool could not be hooked, so a pool's growth is blamed on whichever op "
+     "enlarged it."},
+};
+
+std::atomic<bool> looking;
+const link_map* modules[kMostModules];  // Those before `hooked_count` are done.
+size_t hooked_count;
+uint64_t applied;
+
+// Puts the modules that may be TensorFlow's and are not hooked yet after those that are. The
+// executable counts, since it may call the C interface.
+size_t ListModules() {
+  size_t count = hooked_count;
+  for (const link_map* map = FirstModule(); map != nullptr && count < kMostModules;
+       map = NextModule(map)) {
+    if ((map == FirstModule() || Contains(TryLoadText(AddressOf(map->l_name)), "tensorflow")) &&
+        std::find(modules, modules + hooked_count, map) == modules + hooked_count) {
+      modules[count++] = map;
+    }
+  }
+  return count;
+}
+
+template <typename Pointer>
+Pointer Find(size_t count, const char* symbol) {
+  for (size_t i = 0; i < count; ++i) {
+    const std::optional<LoadedModule> module = LoadedModule::Of(modules[i]);
+    if (void* address = module ? module->FindAddress(symbol) : nullptr)
+      return reinterpret_cast<Pointer>(address);
+  }
+  return nullptr;
+}
+
+void BindFunctions(size_t count) {
+  const TensorFlowFunctions functions = AllTensorFlowFunctions();
+  for (size_t i = 0; i < functions.count; ++i)
+    *functions.begin[i].real = Find<void*>(count, functions.begin[i].symbol);
+  const auto accessor = [&](const char* symbol, const char* in_old_abi) {
+    const auto found = Find<KernelAccessor>(count, symbol);
+    return found != nullptr ? found : Find<KernelAccessor>(count, in_old_abi);
+  };
+  UseKernelAccessors(
+      accessor("_ZNK10tensorflow8OpKernel11type_stringB5cxx11Ev",
+               "_ZNK10tensorflow8OpKernel11type_stringEv"),
+      accessor("_ZNK10tensorflow8OpKernel4nameB5cxx11Ev", "_ZNK10tensorflow8OpKernel4nameEv"));
+}
+
+void Hook(size_t count) {
+  const TensorFlowFunctions functions = AllTensorFlowFunctions();
+  Redirection redirections[LoadedModule::kMostRedirections];
+  Feature features[LoadedModule::kMostRedirections];
+  size_t rows = 0;
+  for (const TensorFlowFunction* row = functions.begin; row != functions.begin + functions.count;
+       ++row) {
+    if (row->wrapper == nullptr || *row->real == nullptr) continue;
+    features[rows] = row->feature;
+    redirections[rows++] = {row->symbol, *row->real, row->wrapper};
+  }
+  for (; hooked_count < count; ++hooked_count) {
+    const std::optional<LoadedModule> module = LoadedModule::Of(modules[hooked_count]);
+    const uint64_t bits = module ? module->Redirect(redirections, rows) : 0;
+    for (size_t i = 0; i < rows; ++i) applied |= (bits >> i & 1) << static_cast<int>(features[i]);
+  }
+}
+
+void Describe(const char* version) {
+  const Cluster cluster = FindCluster();
+  const RecorderLock recorder;
+  if (!recorder) return;
+  recorder->Note(NoteKind::kTensorFlowVersion, version);
+  // Programs often set TF_CONFIG themselves, after the header was written.
+  recorder->Note(NoteKind::kRank, cluster.rank.view());
+  recorder->Note(NoteKind::kRun, cluster.run.view());
+  for (const Loss& loss : kLosses) {
+    if ((applied >> static_cast<int>(loss.feature) & 1) == 0)
+      recorder->Note(NoteKind::kWarning, loss.warning);
+  }
+}
+
+void Look() {
+  constexpr size_t kStackNeeded = 64 << 10;
+  if (ListModules() <= std::max<size_t>(hooked_count, 1) || StackRoom() < kStackNeeded) return;
+  // Waits for a dlopen on another thread, whose libraries are listed before they are relocated.
+  // Those listed then are complete, unless that dlopen failed and has taken them away again.
+  const size_t listed = ListModules();
+  Dl_info ignored;
+  dladdr(&applied, &ignored);
+  const size_t count = std::min(listed, ListModules());
+  const auto version = Find<const char* (*)()>(count, "TF_Version");
+  if (version == nullptr) return;
+  StartRecording();
+  if (hooked_count == 0) BindFunctions(count);
+  Hook(count);
+  Describe(version());
+}
+
+}  // namespace
+
+void LookForTensorFlow() {
+  if (TensorFlowIsSettled() || this_thread.busy || looking.exchange(true)) return;
+  const int error = errno;
+  Look();
+  errno = error;
+  looking = false;
+}
+
+bool TensorFlowIsSettled() { return TensorFlowWasCalled(); }
+
+}  // namespace tfleak

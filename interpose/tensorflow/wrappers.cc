@@ -1,0 +1,306 @@
+#include "interpose/tensorflow/wrappers.h"
+
+#include <atomic>
+#include <iterator>
+
+#include "interpose/blocks.h"
+#include "interpose/gauges.h"
+#include "interpose/recorder.h"
+#include "interpose/system.h"
+#include "interpose/tensorflow/objects.h"
+
+namespace tfleak {
+namespace {
+
+// A Status comes back in a register or through a hidden first argument, by version and compiler. So
+// a wrapper takes more words than the function can have, and passes all of them on.
+using Word = uintptr_t;
+using AnyFunction = Word (*)(Word, Word, Word, Word, Word, Word, Word, Word);
+
+struct Output {
+  Word operation;
+  int index;
+};
+
+struct {
+  void (*execute)(Word op, Word* results, int* result_count, Word status);
+  void (*session_run)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
+                      Word status);
+  Word (*finish_operation)(Word description, Word status);
+  Word (*new_graph)();
+  void (*delete_graph)(Word graph);
+  void (*destroy_context)(void* context);
+  const char* (*op_name)(Word op, Word status);
+  int (*op_input_count)(Word op, Word status);
+  Word (*op_input)(Word op, int index, Word status);
+  const char* (*operation_type)(Word operation);
+  int (*operation_input_count)(Word operation);
+  Output (*operation_input)(Output input);
+  int (*status_code)(Word status);
+} api;
+
+// The real function behind each of the rows that share a wrapper template.
+template <int kRow>
+AnyFunction real;
+
+std::atomic<bool> called;
+
+// Lasts for one call that runs ops. Calls made on behalf of such a call, as by py_function or
+// from_generator, are no steps of the program's loop.
+class StepScope {
+ public:
+  StepScope(std::string_view op, Word dataset_handle) : outer_(this_thread.labels) {
+    if (!called.load(std::memory_order_relaxed)) called = true;
+    Labels& labels = this_thread.labels;
+    is_step_ =
+        labels.step_frame <= AddressOf(this) && labels.kernel_count == 0 && labels.stage == 0;
+    if (is_step_) labels.step_frame = AddressOf(this);
+    if (const RecorderLock recorder; recorder) {
+      labels.step_op = recorder->catalog().Intern(op);
+      labels.dataset = recorder->labeller().DatasetBehind(dataset_handle);
+      if (is_step_) begun_ = recorder->Step(labels.step_op, IsHelper(op));
+      recorder_ = recorder.get();
+    }
+    if (begun_.between != 0) ActBetweenIterations(begun_.between);
+  }
+
+  StepScope(const StepScope&) = delete;
+  StepScope& operator=(const StepScope&) = delete;
+
+  ~StepScope() {
+    Labels& labels = this_thread.labels;
+    const bool forked = recorder_ != CurrentRecorder();
+    labels.step_frame = is_step_ ? 0 : outer_.step_frame;
+    labels.step_op = is_step_ || forked ? 0 : outer_.step_op;
+    labels.dataset = is_step_ || forked ? 0 : outer_.dataset;
+    if (is_step_ && recorder_ != nullptr && !forked) recorder_->labeller().EndCall();
+  }
+
+  // A pass that only found the end of the data is none.
+  void Ended(Word status) const {
+    constexpr int kOutOfRange = 11;
+    if (begun_.loop == 0 || api.status_code == nullptr || api.status_code(status) != kOutOfRange)
+      return;
+    if (const RecorderLock recorder; recorder.get() == recorder_)
+      recorder->RetractPass(begun_.loop);
+  }
+
+ private:
+  struct Outer {
+    explicit Outer(const Labels& labels)
+        : step_frame(labels.step_frame), step_op(labels.step_op), dataset(labels.dataset) {}
+    uintptr_t step_frame;
+    uint32_t step_op;
+    uint32_t dataset;
+  };
+
+  static bool IsHelper(std::string_view op) {
+    return op == "_EagerConst" || op == "ReadVariableOp" || op == "Cast";
+  }
+
+  Outer outer_;
+  Recorder* recorder_ = nullptr;
+  BegunPass begun_{};
+  bool is_step_;
+};
+
+bool MakesDataset(std::string_view op) {
+  return Contains(op, "Dataset") && !StartsWith(op, "Dataset");
+}
+
+void NoteDataset(Word handle, Word input, std::string_view op) {
+  if (const RecorderLock recorder; recorder) {
+    recorder->labeller().DatasetMade(handle, input, op, recorder->PythonStack());
+  }
+}
+
+void Execute(Word op, Word* results, int* result_count, Word status) {
+  const std::string_view name = api.op_name == nullptr ? "" : api.op_name(op, status);
+  const bool makes_dataset = MakesDataset(name);
+  const bool has_input = (makes_dataset || name == "MakeIterator") && api.op_input != nullptr &&
+                         api.op_input_count(op, status) > 0;
+  const Word input = has_input ? api.op_input(op, 0, status) : 0;
+  // The name lives in the op, which the call may reset.
+  Text<64> kept_name;
+  if (makes_dataset) kept_name.Set(name);
+  const StepScope step(name, input);
+  api.execute(op, results, result_count, status);
+  step.Ended(status);
+  if (makes_dataset && *result_count == 1 && results[0] != 0)
+    NoteDataset(results[0], input, kept_name.view());
+}
+
+void SessionRun(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j,
+                Word k, Word status) {
+  const StepScope step("", 0);
+  api.session_run(a, b, c, d, e, f, g, h, i, j, k, status);
+  step.Ended(status);
+}
+
+template <int kRow>
+Word RunCallable(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  const StepScope step("", 0);
+  return real<kRow>(a, b, c, d, e, f, g, h);
+}
+
+Word FinishOperation(Word description, Word status) {
+  const Word operation = api.finish_operation(description, status);
+  ++counters.ops_made;
+  if (operation == 0 || api.operation_type == nullptr ||
+      !MakesDataset(api.operation_type(operation)))
+    return operation;
+  const bool has_input = api.operation_input_count(operation) > 0;
+  NoteDataset(operation, has_input ? api.operation_input({operation, 0}).operation : 0,
+              api.operation_type(operation));
+  return operation;
+}
+
+Word NewGraph() {
+  ++counters.graphs_made;
+  return api.new_graph();
+}
+
+void DeleteGraph(Word graph) {
+  ++counters.graphs_deleted;
+  api.delete_graph(graph);
+}
+
+// An asynchronous kernel's context is on the heap and ends on another thread, so it gets no label.
+template <int kRow>
+Word MakeContext(Word context, Word params, Word c, Word d, Word e, Word f, Word g, Word h) {
+  Labels& labels = this_thread.labels;
+  const int count = labels.kernel_count;
+  if (ThreadStack().Contains(context) && count < Labels::kKernelDepth &&
+      (count == 0 || AddressOf(labels.kernels[count - 1].context) != context)) {
+    labels.kernels[count] = {reinterpret_cast<void*>(context), reinterpret_cast<void*>(params)};
+    labels.kernel_count = count + 1;
+  }
+  return real<kRow>(context, params, c, d, e, f, g, h);
+}
+
+void DestroyContext(void* context) {
+  Labels& labels = this_thread.labels;
+  while (labels.kernel_count > 0 && ThreadStack().Contains(AddressOf(context)) &&
+         labels.kernels[labels.kernel_count - 1].context <= context) {
+    --labels.kernel_count;
+  }
+  api.destroy_context(context);
+}
+
+template <int kRow>
+Word MakeKernel(Word kernel, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  if (const RecorderLock recorder; recorder) recorder->labeller().KernelMade(kernel);
+  return real<kRow>(kernel, b, c, d, e, f, g, h);
+}
+
+template <int kRow>
+Word MakeIterator(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  const ScopedValue stage(this_thread.labels.stage, this_thread.labels.stage);
+  const ScopedValue unborn(this_thread.labels.stage_is_unborn, true);
+  return real<kRow>(a, b, c, d, e, f, g, h);
+}
+
+// The rest of MakeIterator initialises the iterator, which makes the kernels of its function.
+template <int kRow>
+Word ConstructIterator(Word iterator, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  const Word result = real<kRow>(iterator, b, c, d, e, f, g, h);
+  if (const RecorderLock recorder; recorder) {
+    const uint32_t stage = recorder->labeller().StageOf(iterator, PathOf(iterator), true);
+    if (this_thread.labels.stage_is_unborn) this_thread.labels.stage = stage;
+    this_thread.labels.stage_is_unborn = false;
+  }
+  return result;
+}
+
+template <int kRow>
+Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  static std::atomic<int> position;  // Of `this`, from 1; -1 if it is nowhere.
+  if (position.load(std::memory_order_relaxed) == 0) {
+    constexpr std::string_view kClass = "N10tensorflow4data19DatasetBaseIteratorE";
+    position = IsInstanceOf(b, kClass) ? 2 : IsInstanceOf(a, kClass) ? 1 : -1;
+  }
+  const int at = position.load(std::memory_order_relaxed);
+  const Word iterator = at == 2 ? b : a;
+  const std::string_view path = at < 0 ? std::string_view() : PathOf(iterator);
+  Recorder* const recorder = CurrentRecorder();
+  uint32_t stage =
+      recorder == nullptr || path.empty() ? 0 : recorder->labeller().RecentStageOf(iterator, path);
+  if (stage == 0) {
+    if (const RecorderLock locked; locked)
+      stage = locked->labeller().StageOf(iterator, path, false);
+  }
+  if (stage != 0) recorder->labeller().CountElement(stage);
+  const ScopedValue label(this_thread.labels.stage, stage);
+  const ScopedValue unborn(this_thread.labels.stage_is_unborn, false);
+  return real<kRow>(a, b, c, d, e, f, g, h);
+}
+
+template <int kRow>
+Word PoolAllocate(Word pool, Word alignment, Word size, Word d, Word e, Word f, Word g, Word h) {
+  const bool nested = this_thread.in_pool;
+  this_thread.in_pool = true;
+  const Word block = real<kRow>(pool, alignment, size, d, e, f, g, h);
+  this_thread.in_pool = nested;
+  if (!nested && !PassesUnsampled(size)) {
+    TrackPoolBlock(reinterpret_cast<void*>(pool), reinterpret_cast<void*>(block), size);
+  }
+  return block;
+}
+
+template <int kRow>
+Word PoolFree(Word pool, Word block, Word c, Word d, Word e, Word f, Word g, Word h) {
+  Untrack(PoolKey(reinterpret_cast<void*>(block)));
+  const ScopedValue in_pool(this_thread.in_pool, true);
+  return real<kRow>(pool, block, c, d, e, f, g, h);
+}
+
+template <typename Function>
+TensorFlowFunction Row(const char* symbol, Function*& real, Function* wrapper = nullptr,
+                       Feature feature = Feature::kOptional) {
+  return {symbol, reinterpret_cast<void**>(&real), reinterpret_cast<const void*>(wrapper), feature};
+}
+
+}  // namespace
+
+#define TFLEAK_WRAP(symbol, Wrapper, feature) \
+  Row(symbol, real<__LINE__>, Wrapper<__LINE__>, Feature::feature)
+
+TensorFlowFunctions AllTensorFlowFunctions() {
+  // clang-format off
+  static const TensorFlowFunction kFunctions[] = {
+      Row("TFE_Execute", api.execute, Execute, Feature::kSteps),
+      Row("TF_SessionRun", api.session_run, SessionRun, Feature::kSteps),
+      Row("TF_FinishOperation", api.finish_operation, FinishOperation),
+      Row("TF_NewGraph", api.new_graph, NewGraph),
+      Row("TF_DeleteGraph", api.delete_graph, DeleteGraph),
+      Row("TFE_OpGetName", api.op_name),
+      Row("TFE_OpGetFlatInputCount", api.op_input_count),
+      Row("TFE_OpGetFlatInput", api.op_input),
+      Row("TF_OperationOpType", api.operation_type),
+      Row("TF_OperationNumInputs", api.operation_input_count),
+      Row("TF_OperationInput", api.operation_input),
+      Row("TF_GetCode", api.status_code),
+      Row("_ZN10tensorflow15OpKernelContextD1Ev", api.destroy_context, DestroyContext),
+      TFLEAK_WRAP("_ZN10tensorflow13DirectSession11RunCallableElRKSt6vectorINS_6TensorESaIS2_EEPS4_PNS_11RunMetadataE", RunCallable, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow13DirectSession11RunCallableExRKSt6vectorINS_6TensorESaIS2_EEPS4_PNS_11RunMetadataE", RunCallable, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow15OpKernelContextC1EPNS0_6ParamsE", MakeContext, kKernels),
+      TFLEAK_WRAP("_ZN10tensorflow15OpKernelContextC1EPNS0_6ParamsEi", MakeContext, kKernels),
+      TFLEAK_WRAP("_ZN10tensorflow8OpKernelC2EPNS_20OpKernelConstructionE", MakeKernel, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow8OpKernelC2EPNS_20OpKernelConstructionEb", MakeKernel, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow8OpKernelC2EPNS_20OpKernelConstructionEONS_7NodeDefEb", MakeKernel, kOptional),
+      TFLEAK_WRAP("_ZNK10tensorflow4data11DatasetBase12MakeIteratorEPNS0_15IteratorContextEPKNS0_12IteratorBaseERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEPSt10unique_ptrIS4_St14default_deleteIS4_EE", MakeIterator, kOptional),
+      TFLEAK_WRAP("_ZNK10tensorflow4data11DatasetBase12MakeIteratorEPNS0_15IteratorContextEPKNS0_12IteratorBaseERKSsPSt10unique_ptrIS4_St14default_deleteIS4_EE", MakeIterator, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow4data19DatasetBaseIteratorC2ERKNS1_10BaseParamsE", ConstructIterator, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow4data19DatasetBaseIterator7GetNextEPNS0_15IteratorContextEPSt6vectorINS_6TensorESaIS5_EEPb", GetNext, kStages),
+      TFLEAK_WRAP("_ZN3tsl12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE", PoolAllocate, kPools),
+      TFLEAK_WRAP("_ZN3tsl12BFCAllocator13DeallocateRawEPv", PoolFree, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE", PoolAllocate, kPools),
+      TFLEAK_WRAP("_ZN10tensorflow12BFCAllocator13DeallocateRawEPv", PoolFree, kOptional),
+  };
+  // clang-format on
+  return {kFunctions, std::size(kFunctions)};
+}
+
+bool TensorFlowWasCalled() { return called.load(std::memory_order_relaxed); }
+
+}  // namespace tfleak
