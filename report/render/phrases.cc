@@ -128,6 +128,13 @@ std::string StagePhrase(const DatasetStage& dataset) {
   return absl::StrCat("made by ", dataset.stage, ", held by ", dataset.holder);
 }
 
+std::string DevicePhrase(const Device& device) {
+  return absl::StrCat(device.name, ": ", Name(device.verdict), ", ", FormatBytes(device.rate.value),
+                      " per iteration (", FormatBytes(device.rate.low), " to ",
+                      FormatBytes(device.rate.high), "), ",
+                      FormatBytes(static_cast<double>(device.live_bytes)), " in use");
+}
+
 const Finding* MainFinding(const ProcessReport& process) {
   const bool blames =
       process.verdict != Verdict::kHealthy && process.verdict != Verdict::kInconclusive;

@@ -40,6 +40,9 @@ std::string KernelPhrase(const Kernel& kernel);
 // "made by Map, held by Cache".
 std::string StagePhrase(const DatasetStage& dataset);
 
+// "GPU_0_bfc: leak, 1 kB per iteration (900 B to 1.1 kB), 400 kB in use".
+std::string DevicePhrase(const Device& device);
+
 // The finding that the first screen explains. Null where the verdict blames nothing.
 const Finding* MainFinding(const ProcessReport& process);
 

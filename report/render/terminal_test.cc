@@ -72,6 +72,7 @@ TEST(ShellQuote, IsReadBackByTheShell) {
   for (const std::string word : {kHostileName, "it's $HOME `id` \\ ~ *", "\\x41\1f"}) {
     const std::string quoted = ShellQuote(word);
     EXPECT_EQ(Printable(quoted), quoted);
+    // NOLINTNEXTLINE(bugprone-command-processor): the shell is what is under test.
     FILE* shell = popen(ShellCommand({"bash", "-c", "printf %s " + quoted}).c_str(), "r");
     std::string echoed(100, '\0');
     echoed.resize(fread(echoed.data(), 1, echoed.size(), shell));

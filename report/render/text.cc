@@ -19,6 +19,7 @@
 namespace tfleak {
 namespace {
 
+constexpr int kScreenLines = 24;
 constexpr int kPlotHeight = 8;
 constexpr size_t kShortTable = 5;
 constexpr size_t kLongTable = 100;
@@ -93,7 +94,8 @@ std::string Findings(const ProcessReport& process, bool color) {
     const Finding& finding = process.findings[i];
     const std::string stacks = FoldedStacks(finding.python_stack, finding.native_stack, color);
     if (&finding == MainFinding(process)) {
-      text += Section("Stack of the main finding, innermost first", stacks, color);
+      text += Section("Finding 1, as above (stacks are innermost first)",
+                      Field("Growth", GrowthPhrase(finding), color) + stacks, color);
     } else if (i < kFindingsInFull) {
       const char* kind = finding.kind == Verdict::kLeak ? "steady growth" : Name(finding.kind);
       text += Section(
@@ -105,13 +107,6 @@ std::string Findings(const ProcessReport& process, bool color) {
     }
   }
   return text + Section("Smaller findings", Bullets(smaller), color);
-}
-
-std::string DevicePhrase(const Device& device) {
-  return absl::StrCat(device.name, ": ", Name(device.verdict), ", ", FormatBytes(device.rate.value),
-                      " per iteration (", FormatBytes(device.rate.low), " to ",
-                      FormatBytes(device.rate.high), "), ",
-                      FormatBytes(static_cast<double>(device.live_bytes)), " in use");
 }
 
 std::string Recording(const ProcessReport& process, bool color) {
@@ -172,9 +167,6 @@ std::string Notes(const Report& report, bool color) {
                       (more > 0 ? absl::StrCat(", and ", more, " more") : ""),
                   color);
   }
-  for (const Device& device : process.devices) {
-    if (device.verdict != Verdict::kHealthy) text += Field("Device", DevicePhrase(device), color);
-  }
   std::vector<std::string> warnings = process.warnings;
   warnings.insert(warnings.end(), report.warnings.begin(), report.warnings.end());
   if (!warnings.empty()) {
@@ -207,10 +199,15 @@ std::string RunTitle(const ProcessReport& process, size_t number, size_t count) 
 
 std::string RenderSummary(const Report& report, const TextOptions& options) {
   const ProcessReport& worst = report.processes.front();
-  return absl::StrCat(ProcessTitle(worst, "tfleak: ", SeveralHosts(report)),
-                      Diagnosis(worst, options.color), Notes(report, options.color),
-                      OtherProcesses(report, 0, kBriefLines, options.color),
-                      FullReportHint(report.folder, options.color));
+  const std::string top = ProcessTitle(worst, "tfleak: ", SeveralHosts(report)) +
+                          Diagnosis(worst, options.color) + Notes(report, options.color);
+  const std::string hint = FullReportHint(report.folder, options.color);
+  std::string text;
+  for (size_t others = kScreenLines / 3; others > 0; --others) {
+    text = absl::StrCat(top, OtherProcesses(report, 0, others, options.color), hint);
+    if (std::count(text.begin(), text.end(), '\n') <= kScreenLines) break;
+  }
+  return text;
 }
 
 std::string RenderText(const Report& report, const TextOptions& options) {

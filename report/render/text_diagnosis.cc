@@ -109,10 +109,16 @@ std::string Diagnosis(const ProcessReport& process, bool color) {
   text += "\n";
   if (const Finding* main = MainFinding(process)) {
     text += FindingFields(*main, color);
-    text += Field("Growth", GrowthPhrase(*main), color);
+    // The headline has the rate of all leaks together, so say if this is only a part.
+    if (process.verdict == Verdict::kLeak && main->rate.value < 0.9 * process.steady_rate.value) {
+      text += Field("Share", GrowthPhrase(*main), color);
+    }
   }
   text += Field("Loop", LoopPhrase(process.iterations), color);
   text += Field("Memory", MemoryPhrase(process), color);
+  for (const Device& device : process.devices) {
+    if (device.verdict != Verdict::kHealthy) text += Field("Device", DevicePhrase(device), color);
+  }
   if (!process.alike.empty()) {
     const size_t count = process.alike.size();
     text += Field("Alike",

@@ -25,7 +25,7 @@ std::string FindingFields(const Finding& finding, bool color);
 // A finding in a few words: "600 kB per iteration, graph-growth, train.py:28".
 std::string FindingBrief(const Finding& finding);
 
-// The verdict, its reason, the main finding, the loop and the time left.
+// The verdict, its reason, the main finding, the loop, the time left and growing devices.
 std::string Diagnosis(const ProcessReport& process, bool color);
 
 }  // namespace tfleak

@@ -56,7 +56,7 @@ TEST(Text, TheSummaryOfManyProcessesFitsOneScreen) {
   const std::string summary = RenderSummary(report);
   EXPECT_LE(std::count(summary.begin(), summary.end(), '\n'), 24) << summary;
   EXPECT_THAT(summary, HasSubstr("pid 1 "));
-  EXPECT_THAT(summary, HasSubstr("and 47 more"));
+  EXPECT_THAT(summary, HasSubstr("and 46 more"));
 }
 
 TEST(Text, TheCommandForTheFullReportIsQuotedAndWhole) {
@@ -100,6 +100,20 @@ TEST(Text, AHealthyVerdictStatesTheSmallestLeakAndStillListsSmallGrowth) {
   EXPECT_THAT(summary, HasSubstr("300 B per iteration at train.py:20"));
   EXPECT_THAT(summary, Not(HasSubstr("Cure")));
   EXPECT_THAT(RenderText(report), HasSubstr("Cure"));
+}
+
+TEST(Text, TheFirstScreenShowsALeakingDeviceBesideAHealthyHost) {
+  Report report = LeakingReport();
+  report.processes.front().verdict = Verdict::kHealthy;
+  const std::string text = RenderText(report);
+  EXPECT_LT(text.find("GPU_0_bfc: leak"), text.find("Growth since"));
+}
+
+TEST(Text, SaysWhenTheMainFindingIsOnlyPartOfTheLeak) {
+  Report report = LeakingReport();
+  EXPECT_THAT(RenderSummary(report), Not(HasSubstr("Share")));
+  report.processes.front().steady_rate.value *= 2;
+  EXPECT_THAT(RenderSummary(report), HasSubstr("Share   197 kB per iteration"));
 }
 
 TEST(Text, SaysWhatAnIterationIsWhenNoLoopWasFound) {

@@ -119,6 +119,11 @@ function diagnosisSection(process) {
     { id: "verdict", "data-kind": verdict },
     h("h1", {}, headline, interval && h("small", {}, interval)),
     h("p.reason", {}, prose(reason.filter(Boolean).join(" "))),
+    process.devices
+      .filter((device) => device.verdict !== "healthy")
+      .map(({ name, verdict }) =>
+        h("p", {}, h("a", { href: "#devices" }, `Device ${name}`), " ", badge(verdict)),
+      ),
     main && findingView(main),
     figures(process),
   );

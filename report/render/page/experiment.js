@@ -9,10 +9,10 @@ const MEASUREMENTS = [
 
 function conclusionSection({ cured_by: cures, variants, conclusion }) {
   const baseline = variants[0]?.verdict ?? "inconclusive";
-  const otherwise = { healthy: "Nothing to cure", inconclusive: "No conclusion" }[baseline];
-  const title = cures.length
-    ? `Cured by ${cures.join(", ")}`
-    : (otherwise ?? "No variant cures this");
+  const judged = variants.slice(1).some(({ effect }) => effect !== "unknown");
+  let title = judged && baseline !== "inconclusive" ? "No variant cures this" : "No conclusion";
+  if (baseline === "healthy") title = "Nothing to cure";
+  if (cures.length) title = `Cured by ${cures.join(", ")}`;
   const statements = conclusion.map(({ text, code }) => [
     h("p", {}, prose(text)),
     code && h("pre", { tabindex: 0 }, code),
@@ -74,6 +74,7 @@ function overlaySection({ variants }, key, title, note) {
       name: variant.name,
       points: variant[key],
       color: i === 0 ? "var(--text)" : `var(--series-${(i - 1) % 5})`,
+      width: i === 0 ? 5 : null, // The baseline shows behind a variant that changes nothing.
       dash: i > 5 ? "5 4" : null,
     }))
     .filter(({ points }) => points.length > 1);

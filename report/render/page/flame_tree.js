@@ -4,7 +4,7 @@ const NATIVE_KEPT = 5;
 
 // A step of a stack: {kind, name, detail}. One that stands for folded frames has them as `inside`.
 function frameStep(frame, python) {
-  const name = frame.function ?? "?";
+  const name = frame.function ?? `[${frame.module ?? "unknown"}]`;
   if (!python)
     return { kind: "native", name, detail: frame.file ? place(frame) : (frame.module ?? "") };
   const kind = frame.user ? "user" : "python";

@@ -69,8 +69,8 @@ function stackAreas(areas) {
   return bands;
 }
 
-// `series` are {name, hint, color, points: [[iteration, bytes]], area, dash}. Areas share their
-// iterations. `shade` is {from, to, label}.
+// `series` are {name, hint, color, points: [[iteration, bytes]], area, dash, width}. Areas share
+// their iterations. `shade` is {from, to, label}.
 function timeChart(label, series, shade) {
   const stops = [...new Set(series.flatMap((one) => one.points.map(([at]) => at)))];
   stops.sort(d3.ascending);
@@ -135,10 +135,10 @@ function timeChart(label, series, shade) {
       const path = d3.area().x(along).y0(up(1)).y1(up(2))(band);
       svg.append("path").attr("class", "area").attr("d", path).style("fill", color);
     }
-    for (const { color, points, dash } of lines) {
+    for (const { color, points, dash, width } of lines) {
       const path = d3.line().x(along).y(up(1))(points);
       const line = svg.append("path").attr("class", "line").attr("d", path);
-      line.style("stroke", color).style("stroke-dasharray", dash);
+      line.style("stroke", color).style("stroke-dasharray", dash).style("stroke-width", width);
     }
     svg.append("line").attr("class", "cursor").attr("y1", top).attr("y2", bottom);
     moveCursor(cursor);
