@@ -61,7 +61,7 @@ def test_the_summary_and_the_first_screen_answer_every_question(capture):
 
 @pytest.mark.parametrize(
     ("table", "row"),
-    zip(TABLES, ["ResizeBilinear", "Cache::", CULPRIT, "tensorflow::", "libtensorflow"]),
+    list(zip(TABLES, ["ResizeBilinear", "Cache::", CULPRIT, "tensorflow::", "libtensorflow"])),
 )
 def test_each_table_names_what_grew(capture, table, row):
     assert row in report(capture, "--by", table).split("Growth by")[1]
