@@ -101,7 +101,7 @@ absl::StatusOr<Trial> RunTrial(const TrialSetup& setup, const Variant& variant,
   if (!report.ok()) {
     fail(std::string(report.status().message()));
   } else if (const ProcessReport& main = MainProcess(*report);
-             main.allocator != variant.allocator) {
+             !main.allocator.empty() && main.allocator != variant.allocator) {
     outcome = absl::StrCat("the job used ", main.allocator, ", not ", variant.allocator);
     fail(outcome);
   } else {
