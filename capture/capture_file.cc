@@ -32,22 +32,25 @@ int CaptureFile::MakeFolder() {
 
 int CaptureFile::Begin() {
   if (const int error = exists_ ? 0 : MakeFolder()) return error;
-  if (!descriptor_.Open(draft_path_, O_WRONLY | O_CREAT | O_EXCL)) return errno;
+  if (!draft_.Open(draft_path_, O_WRONLY | O_CREAT | O_EXCL)) return errno;
   drafting_ = true;
   size_ = 0;
   return 0;
 }
 
 int CaptureFile::Append(std::string_view bytes) {
+  Descriptor& descriptor = drafting_ ? draft_ : file_;
   struct stat status {};
-  int file = descriptor_.Checked(status);
+  int file = descriptor.Checked(status);
   if (file < 0 || status.st_nlink == 0) {
-    if (!descriptor_.Open(drafting_ ? draft_path_ : path_, O_WRONLY | O_NOFOLLOW)) return errno;
-    file = descriptor_.Checked(status);
+    if (!descriptor.Open(drafting_ ? draft_path_ : path_, O_WRONLY | O_NOFOLLOW)) return errno;
+    file = descriptor.Checked(status);
   }
   // Writing past the limit would raise SIGXFSZ, which ends most programs.
   rlimit limit{};
-  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ + bytes.size() > limit.rlim_cur) return EFBIG;
+  if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ + bytes.size() + reserved_ > limit.rlim_cur) {
+    return EFBIG;
+  }
   // Taken each time, as the lock is lost when the program closes any descriptor of this file.
   struct flock lock {};
   lock.l_type = F_WRLCK;
@@ -64,14 +67,28 @@ int CaptureFile::Append(std::string_view bytes) {
 
 int CaptureFile::Commit() {
   if (std::rename(draft_path_, path_) != 0) return errno;
+  file_.Close();  // Only now, so that the file at the path is always locked.
+  std::swap(file_, draft_);
   drafting_ = false;
   exists_ = true;
   return 0;
 }
 
-void CaptureFile::Abandon() {
+void CaptureFile::Abandon(uint64_t size) {
   if (drafting_) unlink(draft_path_);
+  draft_.Close();
   drafting_ = false;
+  size_ = size;
+  struct stat status {};
+  if (const int file = file_.Checked(status);
+      file >= 0 && static_cast<uint64_t>(status.st_size) > size) {
+    syscall(SYS_ftruncate, file, size);
+  }
+}
+
+void CaptureFile::Close() {
+  file_.Close();
+  draft_.Close();
 }
 
 }  // namespace tfleak

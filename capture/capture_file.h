@@ -25,9 +25,12 @@ class CaptureFile {
   int Append(std::string_view bytes);
   int Commit();
 
-  // Removes an unfinished version.
-  void Abandon();
-  void Close() { descriptor_.Close(); }
+  // Removes an unfinished version, and cuts the file back to `size`.
+  void Abandon(uint64_t size);
+  void Close();
+
+  // Append leaves this much of the file size limit unused.
+  void Reserve(uint64_t bytes) { reserved_ = bytes; }
 
   bool exists() const { return exists_; }
   uint64_t size() const { return size_; }
@@ -37,10 +40,12 @@ class CaptureFile {
 
   char path_[PATH_MAX] = {};
   char draft_path_[PATH_MAX + 8] = {};
-  Descriptor descriptor_;
+  Descriptor file_;
+  Descriptor draft_;
   bool drafting_ = false;
   bool exists_ = false;
   uint64_t size_ = 0;
+  uint64_t reserved_ = 0;
 };
 
 }  // namespace tfleak

@@ -61,6 +61,8 @@ class Catalog {
   uint32_t WriteStage(uint32_t id, Encoder& out);
   uint32_t WriteContext(uint32_t id, Encoder& out);
 
+  uint32_t strings_written() const { return std::get<Table<Span>>(tables_).written; }
+
   // Begins a new file.
   void ForgetWritten();
 

@@ -82,10 +82,14 @@ bool History::WantsCoarsening() const {
 
 void History::Coarsen(const MappedVector<LoopRecord>& loops) {
   if (points_.empty()) return;
+  pending_.Clear();
   ThinMarks(loops);
   ThinPoints();
   MergeChanges();
   settled_ = changes_kept_ = changes_.size();
+  for (; settled_ > 0 && changes_[settled_ - 1].clock == clock_; --settled_) {
+    pending_.Set(PendingKey(changes_[settled_ - 1]), settled_);
+  }
   points_kept_ = points_.size();
   const size_t deaths = std::count_if(changes_.begin(), changes_.end(), [](const Change& change) {
     return change.kind != ChangeKind::kBorn;
@@ -149,6 +153,7 @@ void History::ThinPoints() {
 
 void History::MergeChanges() {
   const auto next_kept = [&](uint32_t clock) {
+    if (clock == clock_) return clock;
     return std::partition_point(points_.begin(), points_.end() - 1,
                                 [&](const PointRecord& point) { return point.clock < clock; })
         ->clock;

@@ -47,7 +47,7 @@ class History {
   static bool MarkIsDue(uint64_t pass, uint64_t last_marked_pass);
 
   bool WantsCoarsening() const;
-  // Call straight after AddPoint and its marks. `loops[id - 1]` is the loop with that id.
+  // Keeps the last point. `loops[id - 1]` is the loop with that id.
   void Coarsen(const MappedVector<LoopRecord>& loops);
 
   // Each is ordered by clock. The last changes may be waiting for their point.

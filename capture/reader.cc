@@ -66,6 +66,7 @@ class Builder {
       std::string_view body;
       records(type, body);
       if (!records.ok() || has_header_ == (type == HeaderRecord::kType)) return false;
+      if (++records_ > kMaxRecords) return false;
       if (!Dispatch<HeaderRecord, NoteRecord, StringRecord, ModuleRecord, FrameRecord, NodeRecord,
                     DatasetOpRecord, StageRecord, ContextRecord, ChangeRecord, PointRecord,
                     LoopRecord, MarkRecord, StageCountRecord, EndRecord>(type, body)) {
@@ -188,7 +189,8 @@ class Builder {
 
   bool Add(const MarkRecord& mark) {
     const auto point = static_cast<uint32_t>(out_.points.size() - 1);
-    return Keep(!out_.points.empty() && mark.pass != 0 && mark.pass < kMaxNumber,
+    return Keep(!out_.points.empty() && mark.loop != 0 && mark.loop <= out_.loops.size() &&
+                    mark.pass != 0 && mark.pass < kMaxNumber,
                 Capture::Mark{mark.loop, point, mark.pass}, out_.marks);
   }
 
@@ -205,6 +207,7 @@ class Builder {
 
   Capture& out_;
   bool has_header_ = false;
+  uint64_t records_ = 0;
   std::vector<uint32_t> depths_ = {0};
   std::vector<ChangeRecord> waiting_;  // For their point.
 };
@@ -255,9 +258,12 @@ absl::StatusOr<Capture> ReadCapture(const std::string& path) {
   // Asked first: a job that ends after this still has its last words in what is read below.
   struct flock lock {};
   lock.l_type = F_RDLCK;
-  const bool locked = fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  bool locked = fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
   struct stat status {};
   fstat(file, &status);
+  // A version that the job has replaced since it was opened has lost its lock.
+  struct stat newest {};
+  locked |= stat(path.c_str(), &newest) == 0 && newest.st_ino != status.st_ino;
   if (static_cast<uint64_t>(status.st_size) > kMaxCaptureBytes) {
     return absl::OutOfRangeError("it is larger than the limit of 1 GiB");
   }

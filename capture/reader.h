@@ -16,6 +16,7 @@ namespace tfleak {
 
 // Beyond these a capture counts as damaged. The recorder stays well inside them.
 inline constexpr uint64_t kMaxCaptureBytes = uint64_t{1} << 30;
+inline constexpr uint64_t kMaxRecords = 1 << 25;
 inline constexpr uint32_t kMaxStackDepth = 512;
 inline constexpr uint32_t kMaxLoops = 1 << 16;
 inline constexpr uint32_t kMaxPoints = 1 << 16;

@@ -21,6 +21,8 @@ inline constexpr char kCollectVariable[] = "TFLEAK_COLLECT";
 inline constexpr char kRootVariable[] = "TFLEAK_ROOT";
 // Internal. The pid of the command given to `tfleak run`, which records even if it is not Python.
 inline constexpr char kCommandPidVariable[] = "TFLEAK_COMMAND_PID";
+// Internal. The capture folder, once a process has warned that it cannot be written.
+inline constexpr char kWarnedVariable[] = "TFLEAK_WARNED";
 
 }  // namespace tfleak
 

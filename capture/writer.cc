@@ -9,12 +9,14 @@ namespace {
 
 constexpr uint64_t kSpareFileBytes = 512 << 10;
 constexpr size_t kBufferBytes = 128 << 10;
+constexpr uint64_t kRoomForLastWords = 256;
 
 }  // namespace
 
 Writer::Writer(const HeaderRecord& header, std::string_view folder, std::string_view name)
     : header_(header) {
   file_.SetPath(folder, name);
+  file_.Reserve(kRoomForLastWords);
 }
 
 uint32_t Writer::AddLoop(LoopRecord loop) {
@@ -49,13 +51,35 @@ void Writer::SetEnd(EndRecord end) {
 }
 
 int Writer::Sync(bool compact) {
+  if (const int error = Update(compact)) {
+    file_.Abandon(size_when_synced_);
+    file_.Reserve(0);
+    encoder_.Take();
+    return error;
+  }
+  size_when_synced_ = file_.size();
+  strings_when_synced_ = catalog_.strings_written();
+  return 0;
+}
+
+void Writer::AppendLastWords(std::string_view warning, EndRecord end) {
+  if (!file_.exists()) return;
+  if (!warning.empty()) {
+    encoder_.Add(StringRecord{warning});
+    encoder_.Add(NoteRecord{NoteKind::kBlindSpot, strings_when_synced_ + 1});
+  }
+  encoder_.Add(end);
+  if (file_.Append(encoder_.Take()) != 0) return file_.Abandon(size_when_synced_);
+  size_when_synced_ = file_.size();
+  if (!warning.empty()) ++strings_when_synced_;
+}
+
+int Writer::Update(bool compact) {
   const uint64_t spare = compact ? 0 : size_when_rewritten_;
   const bool bloated = file_.size() > size_when_rewritten_ + spare + kSpareFileBytes;
   if (file_.exists() && !bloated && !history_.WantsCoarsening()) return AppendNews();
   if (bloated || history_.WantsCoarsening()) history_.Coarsen(loops_);
-  const int error = Rewrite();
-  if (error != 0) file_.Abandon();
-  return error;
+  return Rewrite();
 }
 
 int Writer::Rewrite() {

@@ -36,9 +36,13 @@ class Writer {
   void SetStageCount(uint32_t stage, uint64_t elements);
   void SetEnd(EndRecord end);
 
-  // Writes everything up to the last point; call it before any further change. Returns 0 or an
-  // errno value. After an error the file stays readable, and Sync must not be called again.
+  // Writes everything up to the last point. Returns 0 or an
+  // errno value. After an error the file is as the last Sync left it, and only AppendLastWords may
+  // follow.
   int Sync(bool compact = false);
+
+  // Adds the end, and a warning unless it is empty, if there is room for so little.
+  void AppendLastWords(std::string_view warning, EndRecord end);
 
   CaptureFile& file() { return file_; }
 
@@ -58,6 +62,7 @@ class Writer {
     uint64_t written;
   };
 
+  int Update(bool compact);
   int Rewrite();
   int AppendNews();
   void EncodeStates();
@@ -75,6 +80,8 @@ class Writer {
   EndRecord end_;
   Written written_;
   uint64_t size_when_rewritten_ = 0;
+  uint64_t size_when_synced_ = 0;
+  uint32_t strings_when_synced_ = 0;
   Encoder encoder_;
   CaptureFile file_;
 };

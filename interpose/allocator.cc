@@ -30,17 +30,43 @@ Allocator Collect(Lookup lookup) {
   return found;
 }
 
+// mimalloc has its own strdup and realpath, whose blocks glibc cannot take.
+Allocator glibc;
+Allocator mimalloc;
+bool (*is_mimalloc_block)(const void* block);
+
+const Allocator& MimallocOrGlibc(void* block) {
+  return is_mimalloc_block(block) ? mimalloc : glibc;
+}
+
+// Sends each block that comes back to its owner.
+template <const Allocator& (*kOwnerOf)(void*)>
+void RouteByOwner() {
+  next_allocator.free = [](void* block) { kOwnerOf(block).free(block); };
+  next_allocator.realloc = [](void* block, size_t size) {
+    return kOwnerOf(block).realloc(block, size);
+  };
+  next_allocator.usable_size = [](void* block) { return kOwnerOf(block).usable_size(block); };
+}
+
+void UseGlibc() {
+  const auto libc = LoadedModule::Containing(AddressOf(dlsym(RTLD_NEXT, "gnu_get_libc_version")));
+  const auto next = LoadedModule::Containing(reinterpret_cast<uintptr_t>(next_allocator.malloc));
+  if (!libc || !next) return;
+  mimalloc = next_allocator;
+  next_allocator = glibc = Collect([&](const char* name) { return libc->FindAddress(name); });
+  is_mimalloc_block =
+      reinterpret_cast<bool (*)(const void*)>(next->FindAddress("mi_is_in_heap_region"));
+  if (is_mimalloc_block != nullptr) RouteByOwner<MimallocOrGlibc>();
+}
+
 // Returns false for the allocations of dlsym itself, which bears their failure.
 bool Resolve() {
   static bool resolving = false;
   if (resolving) return false;
   resolving = true;
-  const std::optional<LoadedModule> libc =
-      Variable(kAllocatorVariable) == "glibc"
-          ? LoadedModule::Containing(AddressOf(dlsym(RTLD_NEXT, "gnu_get_libc_version")))
-          : std::nullopt;
-  next_allocator = Collect(
-      [&](const char* name) { return libc ? libc->FindAddress(name) : dlsym(RTLD_NEXT, name); });
+  next_allocator = Collect([](const char* name) { return dlsym(RTLD_NEXT, name); });
+  if (Variable(kAllocatorVariable) == "glibc") UseGlibc();
   return true;
 }
 
@@ -56,7 +82,7 @@ Allocator before_switch;
 Allocator tcmalloc;
 int (*tcmalloc_ownership)(const void* block);
 
-const Allocator& OwnerOf(void* block) {
+const Allocator& TcmallocOrOlder(void* block) {
   constexpr int kOwned = 1;
   return block == nullptr || tcmalloc_ownership(block) == kOwned ? tcmalloc : before_switch;
 }
@@ -149,11 +175,7 @@ bool SwitchToTcmalloc(const char* path) {
   before_switch = next_allocator;
   tcmalloc = Collect([&](const char* name) { return dlsym(library, name); });
   // Other threads may be running, so the functions that take a block switch first.
-  Allocator switched = next_allocator;
-  switched.free = [](void* block) { OwnerOf(block).free(block); };
-  switched.realloc = [](void* block, size_t size) { return OwnerOf(block).realloc(block, size); };
-  switched.usable_size = [](void* block) { return OwnerOf(block).usable_size(block); };
-  next_allocator = switched;
+  RouteByOwner<TcmallocOrOlder>();
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
   next_allocator.malloc = tcmalloc.malloc;
   next_allocator.calloc = tcmalloc.calloc;

@@ -4,7 +4,8 @@
     valloc; pvalloc; malloc_usable_size; cfree; free_sized; free_aligned_sized;
     _Znwm*; _Znam*; _ZdlPv*; _ZdaPv*;
     mmap; mmap64; munmap; mremap;
-    pthread_create; dlclose; execv; execve; execvp; execvpe; fexecve; _exit; _Exit;
+    pthread_create; dlclose; _exit; _Exit;
+    execl; execle; execlp; execv; execve; execvp; execvpe; fexecve;
     tfleak_step; tfleak_flush;
   local: *;
 };

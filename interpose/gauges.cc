@@ -58,7 +58,7 @@ void Gauges::Measure(uint64_t now, Mappings& mappings, PointRecord& point) {
     if (!notable) allowance.nanos -= static_cast<int64_t>(end - start);
     start = end;
   };
-  if (notable || for_allocator_.nanos > 0) {
+  if (may_ask_allocator && (notable || for_allocator_.nanos > 0)) {
     allocator_free_ = AllocatorFreeBytes();
     charge(for_allocator_);
   }

@@ -30,6 +30,8 @@ class Gauges {
 
   void Close() { statm_.Close(); }
 
+  bool may_ask_allocator = true;  // Otherwise its last answer stands.
+
  private:
   // Time is earned as the job runs and spent on measuring.
   struct Allowance {

@@ -1,8 +1,6 @@
 #include "interpose/lifetime.h"
 
 #include <pthread.h>
-#include <spawn.h>
-#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -18,6 +16,7 @@
 #include "interpose/python/pymalloc.h"
 #include "interpose/python/runtime.h"
 #include "interpose/recorder.h"
+#include "interpose/summary.h"
 #include "interpose/tensorflow/hooks.h"
 
 namespace tfleak {
@@ -96,29 +95,9 @@ void RestartInChild() {
   this_thread.labels = {};
   this_thread.loop = {};
   settings.topmost = false;
+  settings.warned_of_folder |= inherited->failed();
   MakeRecorder(true);
   errno = error;
-}
-
-void PrintSummary() {
-  const char* arguments[] = {viewer.c_str(),        "summary", settings.folder.c_str(), "--root",
-                             settings.root.c_str(), nullptr};
-  char* environment[8] = {};
-  size_t count = 0;
-  for (char** entry = environ;
-       entry != nullptr && *entry != nullptr && count + 1 < std::size(environment); ++entry) {
-    for (const char* kept : {"NO_COLOR=", "TERM=", "LANG=", "LC_ALL=", "PATH="}) {
-      if (StartsWith(*entry, kept)) environment[count++] = *entry;
-    }
-  }
-  pid_t child = 0;
-  if (posix_spawn(&child, viewer.c_str(), nullptr, nullptr, const_cast<char**>(arguments),
-                  environment) != 0) {
-    return Warn("the capture is in ", settings.folder.view(),
-                "; `tfleak report` on that folder shows it");
-  }
-  while (syscall(SYS_wait4, child, nullptr, 0, nullptr) < 0 && errno == EINTR) {
-  }
 }
 
 __attribute__((constructor)) void OnLoad() {
@@ -169,7 +148,7 @@ void FinishRecording(EndRecord end) {
     has_capture = recorder->End(end);
     recorder->Retire();
   }
-  if (has_capture && settings.topmost) PrintSummary();
+  if (has_capture && settings.topmost) PrintSummary(viewer.c_str(), settings);
 }
 
 void NoteExec(EndKind kind) {

@@ -36,6 +36,10 @@ class LoadedModule {
   static std::optional<LoadedModule> Containing(uintptr_t address);
 
   bool Contains(uintptr_t address) const { return address >= begin_ && address < end_; }
+  bool Is(const link_map* module) const {
+    return info_.dlpi_addr == module->l_addr && info_.dlpi_name == module->l_name &&
+           dynamic_ == module->l_ld;
+  }
   uintptr_t begin() const { return begin_; }
   uintptr_t end() const { return end_; }
   const dl_phdr_info& info() const { return info_; }

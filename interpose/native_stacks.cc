@@ -23,6 +23,7 @@ __attribute__((noinline)) uint32_t NativeStacks::Current(bool in_python) {
                : "=a"(registers.ip), "=c"(registers.sp), "=d"(registers.bp));
   const StackBounds stack = ThreadStack();
   if (!stack.Contains(registers.sp)) return 0;
+  if (unloading_ > 0) ForgetUnloaded();
   size_t count = 0;
   for (size_t step = 0; step < kMostSteps && count < kMostFrames; ++step) {
     Site* site = FindSite(registers.ip);
@@ -109,13 +110,16 @@ const NativeStacks::KnownModule* NativeStacks::FindModule(uintptr_t ip) {
   return modules_.Push(module) ? &modules_.back() : nullptr;
 }
 
+void NativeStacks::EndUnloading() {
+  unloading_ = std::max(unloading_ - 1, 0);
+  ForgetUnloaded();
+}
+
 void NativeStacks::ForgetUnloaded() {
   size_t present = 0;
   for (const link_map* map = FirstModule(); map != nullptr; map = NextModule(map)) {
-    present += std::count_if(modules_.begin(), modules_.end(), [&](const KnownModule& module) {
-      return module.loaded.info().dlpi_addr == map->l_addr &&
-             module.loaded.info().dlpi_name == map->l_name;
-    });
+    present += std::count_if(modules_.begin(), modules_.end(),
+                             [&](const KnownModule& module) { return module.loaded.Is(map); });
   }
   if (present == modules_.size()) return;
   site_numbers_.Clear();

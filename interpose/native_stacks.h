@@ -28,8 +28,9 @@ class NativeStacks {
   // frames, and the interpreter's except for the innermost few, which tell a list from a string.
   uint32_t Current(bool in_python);
 
-  // Call after dlclose: addresses may now mean something else.
-  void ForgetUnloaded();
+  // Call around dlclose. Another thread may load a library in its place before it has returned.
+  void BeginUnloading() { ++unloading_; }
+  void EndUnloading();
 
   bool full() const { return index_.full(); }
 
@@ -50,6 +51,7 @@ class NativeStacks {
     uintptr_t loop_end;
   };
 
+  void ForgetUnloaded();
   Site* FindSite(uintptr_t ip);
   const KnownModule* FindModule(uintptr_t ip);
   bool StepOut(Site& site, uintptr_t stack_top, Registers& registers);
@@ -59,6 +61,7 @@ class NativeStacks {
   MappedIndex site_numbers_;
   MappedVector<Site> sites_;
   MappedVector<KnownModule> modules_;
+  int unloading_ = 0;
   FrameRecord frames_[kMostFrames];
   uint64_t hashes_[kMostFrames] = {};
   char path_[PATH_MAX] = {};

@@ -1,13 +1,17 @@
 // operator new and delete. tcmalloc, jemalloc and mimalloc define their own, which would bypass the
 // malloc hooks.
 
+#include <malloc.h>
+
 #include <cstdlib>
 #include <new>
 
-#include "interpose/allocator.h"
-#include "interpose/blocks.h"
 #include "interpose/loaded_module.h"
+#include "interpose/raw_memory.h"
 #include "interpose/system.h"
+
+// The linker's names for the bounds of this library's code.
+extern "C" __attribute__((visibility("hidden"))) const char __ehdr_start[], __etext[];
 
 namespace tfleak {
 namespace {
@@ -28,13 +32,12 @@ __attribute__((noinline)) void* AskRuntime(const char* symbol, Arguments... argu
   std::abort();
 }
 
-inline void* New(size_t size) { return Allocate(size, next_allocator.malloc, size); }
-
-inline void* New(size_t size, std::align_val_t alignment) {
-  return Allocate(size, next_allocator.memalign, static_cast<size_t>(alignment), size);
+// Whether the program has a form of its own, which the nothrow one must then go through.
+template <typename... Arguments>
+bool IsReplaced(void* (*form)(Arguments...)) {
+  const auto address = reinterpret_cast<uintptr_t>(form);
+  return address < AddressOf(__ehdr_start) || address >= AddressOf(__etext);
 }
-
-inline void Delete(void* block) { Free(block, next_allocator.free, block); }
 
 }  // namespace
 }  // namespace tfleak
@@ -42,47 +45,56 @@ inline void Delete(void* block) { Free(block, next_allocator.free, block); }
 using std::align_val_t;
 using std::nothrow_t;
 using tfleak::AskRuntime;
-using tfleak::Delete;
-using tfleak::New;
+using tfleak::IsReplaced;
 
+// Each form calls the next simpler one by its exported name, down to malloc and free, as the
+// standard has it: the program may have replaced just some of them.
 void* operator new(size_t size) {
-  void* block = New(size);
+  void* block = malloc(size);
   return block != nullptr ? block : AskRuntime("_Znwm", size);
 }
 
 void* operator new(size_t size, align_val_t alignment) {
-  void* block = New(size, alignment);
+  void* block = memalign(static_cast<size_t>(alignment), size);
   return block != nullptr ? block : AskRuntime("_ZnwmSt11align_val_t", size, alignment);
 }
 
+void* operator new[](size_t size) { return operator new(size); }
+void* operator new[](size_t size, align_val_t alignment) { return operator new(size, alignment); }
+
 void* operator new(size_t size, const nothrow_t& tag) noexcept {
-  void* block = New(size);
+  void* block = IsReplaced<size_t>(operator new) ? nullptr : malloc(size);
   return block != nullptr ? block : AskRuntime("_ZnwmRKSt9nothrow_t", size, &tag);
 }
 
 void* operator new(size_t size, align_val_t alignment, const nothrow_t& tag) noexcept {
-  void* block = New(size, alignment);
+  void* block = IsReplaced<size_t, align_val_t>(operator new)
+                    ? nullptr
+                    : memalign(static_cast<size_t>(alignment), size);
   return block != nullptr ? block
                           : AskRuntime("_ZnwmSt11align_val_tRKSt9nothrow_t", size, alignment, &tag);
 }
 
-// The array, sized and nothrow forms below call the plain ones by their exported names, as the
-// standard has it, since the program may have replaced just those.
-void* operator new[](size_t size) { return operator new(size); }
-void* operator new[](size_t size, align_val_t alignment) { return operator new(size, alignment); }
-void* operator new[](size_t size, const nothrow_t& tag) noexcept { return operator new(size, tag); }
-void* operator new[](size_t size, align_val_t alignment, const nothrow_t& tag) noexcept {
-  return operator new(size, alignment, tag);
+void* operator new[](size_t size, const nothrow_t& tag) noexcept {
+  return IsReplaced<size_t>(operator new[]) ? AskRuntime("_ZnamRKSt9nothrow_t", size, &tag) :
+                                            operator new(size, tag);
 }
 
-void operator delete(void* block) noexcept { Delete(block); }
-void operator delete(void* block, align_val_t) noexcept { Delete(block); }
+void* operator new[](size_t size, align_val_t alignment, const nothrow_t& tag) noexcept {
+  return IsReplaced<size_t, align_val_t>(operator new[])
+             ? AskRuntime("_ZnamSt11align_val_tRKSt9nothrow_t", size, alignment, &tag)
+             :
+             operator new(size, alignment, tag);
+}
 
+void operator delete(void* block) noexcept { free(block); }
 void operator delete(void* block, size_t) noexcept { operator delete(block); }
 void operator delete(void* block, const nothrow_t&) noexcept { operator delete(block); }
 void operator delete[](void* block) noexcept { operator delete(block); }
-void operator delete[](void* block, size_t) noexcept { operator delete(block); }
-void operator delete[](void* block, const nothrow_t&) noexcept { operator delete(block); }
+void operator delete[](void* block, size_t) noexcept { operator delete[](block); }
+void operator delete[](void* block, const nothrow_t&) noexcept { operator delete[](block); }
+
+void operator delete(void* block, align_val_t) noexcept { free(block); }
 void operator delete(void* block, size_t, align_val_t alignment) noexcept {
   operator delete(block, alignment);
 }
@@ -93,8 +105,8 @@ void operator delete[](void* block, align_val_t alignment) noexcept {
   operator delete(block, alignment);
 }
 void operator delete[](void* block, size_t, align_val_t alignment) noexcept {
-  operator delete(block, alignment);
+  operator delete[](block, alignment);
 }
 void operator delete[](void* block, align_val_t alignment, const nothrow_t&) noexcept {
-  operator delete(block, alignment);
+  operator delete[](block, alignment);
 }

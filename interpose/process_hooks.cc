@@ -4,6 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cstdarg>
+
 #include "interpose/lifetime.h"
 #include "interpose/recorder.h"
 #include "interpose/system.h"
@@ -42,10 +44,28 @@ int Exec(Function& function, Arguments... arguments) {
   return result;
 }
 
+// glibc's execl and its kin do not go through the exported execv. `exec` gets the arguments, with
+// `rest` just past their null.
+template <typename Function>
+int ExecList(const char* first, va_list& rest, Function exec) {
+  va_list counting;
+  va_copy(counting, rest);
+  size_t count = 1;
+  for (const char* word = first; word != nullptr; word = va_arg(counting, char*)) ++count;
+  va_end(counting);
+  auto** arguments = static_cast<char**>(__builtin_alloca(count * sizeof(char*)));
+  arguments[0] = const_cast<char*>(first);
+  for (size_t i = 1; i < count; ++i) arguments[i] = va_arg(rest, char*);
+  const int result = exec(arguments);
+  va_end(rest);
+  return result;
+}
+
 }  // namespace
 }  // namespace tfleak
 
 using tfleak::Exec;
+using tfleak::ExecList;
 using tfleak::next;
 
 // NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
@@ -63,8 +83,9 @@ TFLEAK_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attrib
 
 TFLEAK_EXPORT int dlclose(void* library) noexcept {
   if (next.dlclose == nullptr) tfleak::BindProcessFunctions();
+  if (const tfleak::RecorderLock recorder; recorder) recorder->native_stacks().BeginUnloading();
   const int result = next.dlclose(library);
-  if (const tfleak::RecorderLock recorder; recorder) recorder->LibraryUnloaded();
+  if (const tfleak::RecorderLock recorder; recorder) recorder->native_stacks().EndUnloading();
   return result;
 }
 
@@ -88,6 +109,25 @@ TFLEAK_EXPORT int execvpe(const char* file, char* const* arguments,
 
 TFLEAK_EXPORT int fexecve(int file, char* const* arguments, char* const* variables) noexcept {
   return Exec(next.fexecve, file, arguments, variables);
+}
+
+TFLEAK_EXPORT int execl(const char* path, const char* first, ...) noexcept {
+  va_list rest;
+  va_start(rest, first);
+  return ExecList(first, rest, [&](char** arguments) { return execv(path, arguments); });
+}
+
+TFLEAK_EXPORT int execlp(const char* file, const char* first, ...) noexcept {
+  va_list rest;
+  va_start(rest, first);
+  return ExecList(first, rest, [&](char** arguments) { return execvp(file, arguments); });
+}
+
+TFLEAK_EXPORT int execle(const char* path, const char* first, ...) noexcept {
+  va_list rest;
+  va_start(rest, first);
+  return ExecList(first, rest,
+                  [&](char** arguments) { return execve(path, arguments, va_arg(rest, char**)); });
 }
 
 TFLEAK_EXPORT void _exit(int status) {

@@ -28,6 +28,8 @@ constexpr uint64_t kLookInterval = 100 * kMillisecond;
 constexpr uint64_t kPatienceForStop = 2 * kSecond;
 constexpr size_t kStackForPoint = 12 << 10;
 constexpr int64_t kNotableBytes = 1 << 20;
+// Filling a block of this size may be what gets the job killed, so it is written down first.
+constexpr size_t kFatalBlock = 64 << 20;
 
 size_t MostNodes(const Settings& settings) {
   return settings.sample_bytes == 0 ? kMostExactNodes : kMostNodes;
@@ -82,7 +84,9 @@ void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, co
   Revive(key, {weight.bytes, static_cast<uint64_t>(SizeClass(size)), weight.variance,
                CurrentContext(domain, pool), 0});
   // Reading the clock is a fair part of recording a block when every one is recorded.
-  if (settings_.sample_bytes != 0 || size > kSmallBlock || ++events_ % 64 == 0) Tick(Now());
+  if (settings_.sample_bytes != 0 || size > kSmallBlock || ++events_ % 64 == 0) {
+    Tick(Now(), size >= kFatalBlock);
+  }
 }
 
 void Recorder::RegionBorn(uintptr_t address, size_t size) {
@@ -144,7 +148,8 @@ BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
   unsigned errands = 0;
   for (size_t i = 0; i < passes.count; ++i) {
     const LoopRecord loop = writer_.loops()[passes.loops[i] - 1];
-    const Pacer::Needs needs = pacer_.PassBegan(loop, loops_.TraitsOf(loop.id), live_bytes_, now);
+    Pacer::Needs needs = pacer_.PassBegan(loop, loops_.TraitsOf(loop.id), live_bytes_, now);
+    needs.mark |= now - last_sync_ >= kSyncInterval;
     if (needs.mark && !has_point) AddPoint(PointKind::kOrdinary, last_mark_ = now);
     has_point |= needs.mark;
     if (needs.mark) writer_.history().AddMark({loop.id, loop.passes});
@@ -168,11 +173,10 @@ void Recorder::RetractPass(uint32_t loop) {
   if (writer_.loops()[loop - 1].passes > 1 && stopped_at_ == 0) --writer_.UpdateLoop(loop).passes;
 }
 
-void Recorder::Tick(uint64_t now) {
+void Recorder::Tick(uint64_t now, bool urgent) {
   const bool in_loop = last_mark_ != 0 && now - last_mark_ < 10 * kSecond;
-  if (now - last_point_ < (in_loop ? kPointIntervalInLoop : kSyncInterval) ||
-      StackRoom() < kStackForPoint)
-    return;
+  const uint64_t interval = urgent ? 0 : in_loop ? kPointIntervalInLoop : kSyncInterval;
+  if (now - last_point_ < interval || StackRoom() < kStackForPoint) return;
   AddPoint(PointKind::kOrdinary, now);
   Sync(now, false);
 }
@@ -199,9 +203,12 @@ void Recorder::Sync(uint64_t now, bool last) {
   labeller_.ReportElements();
   const int error = writer_.Sync(last);
   if (error == 0) return;
-  Retire();
-  Warn("cannot write to ", settings_.folder.view(), ": ", DescribeError(error),
-       ". The job goes on unrecorded; TFLEAK_OUTPUT chooses another folder.");
+  phase_ = Phase::kRetired;
+  SamplingBudget::StopSampling();
+  failed_ = true;
+  writer_.AppendLastWords(
+      Text<128>().Set("Recording stopped early: ", DescribeError(error), ".").view(), {});
+  if (!settings_.warned_of_folder) WarnOfFolder(settings_, error);
 }
 
 void Recorder::NoteLimits() {
@@ -218,7 +225,10 @@ void Recorder::NoteLimits() {
 
 void Recorder::FullCollectionEnded() {
   pacer_.FullCollectionEnded(live_bytes_);
-  if (phase_ == Phase::kRunning) AddPoint(PointKind::kCollected, Now());
+  if (phase_ == Phase::kRunning) {
+    AddPoint(PointKind::kCollected, Now());
+    if (last_point_ - last_sync_ >= kSyncInterval) Sync(last_point_, false);
+  }
   if (phase_ != Phase::kScriptEnded) return;
   AddPoint(PointKind::kFinalCollected, Now());
   phase_ = Phase::kDone;
@@ -242,6 +252,8 @@ bool Recorder::Flush() {
 
 bool Recorder::End(EndRecord end) {
   if (stopped_at_ == 0) writer_.SetEnd(end);
+  // `_exit` and exec may come from a signal handler that has interrupted the allocator.
+  const ScopedValue may_lock(gauges_.may_ask_allocator, false);
   // Most children of a fork run another program at once, and are nothing in themselves.
   if (end.kind != EndKind::kExit && end.kind != EndKind::kInterrupted && !writer_.file().exists())
     return false;
@@ -253,6 +265,7 @@ bool Recorder::End(EndRecord end) {
         Now());
   }
   Sync(Now(), true);
+  if (failed_) writer_.AppendLastWords("", end);
   return writer_.file().exists();
 }
 

@@ -65,13 +65,14 @@ class Recorder {
   void Note(NoteKind kind, std::string_view text) { writer_.Note(kind, text); }
   uint32_t PythonStack() { return python_.Current(); }
   bool InImporter() { return python_.Current() != 0 && python_.InImporter(); }
-  void LibraryUnloaded() { native_.ForgetUnloaded(); }
+  NativeStacks& native_stacks() { return native_; }
   Catalog& catalog() { return writer_.catalog(); }
   Labeller& labeller() { return labeller_; }
   Mappings& mappings() { return mappings_; }
 
-  // Needs no lock; for a forked child too.
+  // These need no lock; for a forked child too.
   void CloseFiles();
+  bool failed() const { return failed_; }  // To write.
 
  private:
   enum class Phase { kRunning, kScriptEnded, kDone, kRetired };
@@ -79,7 +80,7 @@ class Recorder {
   uint32_t CurrentContext(Domain domain, const void* pool);
   void Account(uintptr_t key, const Sample& sample, int sign);
   BegunPass BeginPasses(const Passes& passes, uint64_t now);
-  void Tick(uint64_t now);
+  void Tick(uint64_t now, bool urgent);
   void AddPoint(PointKind kind, uint64_t now);
   void Sync(uint64_t now, bool last);
   void NoteLimits();
@@ -89,6 +90,7 @@ class Recorder {
   const uint64_t start_ = MonotonicNanos();
   const uint32_t pid_;
   bool notable_;
+  bool failed_ = false;
   Writer writer_;
   PythonStacks python_;
   NativeStacks native_;

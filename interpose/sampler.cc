@@ -13,6 +13,9 @@ constexpr float kOff = 0;
 constexpr float kEveryBlock = -1;
 constexpr int64_t kBytesBetweenLooks = 1 << 20;  // While sampling is off.
 
+// No allocator grants more, and the arithmetic would raise a floating-point exception.
+constexpr size_t kLargestBlock = size_t{1} << 48;
+
 // A size class may lose this many samples in this time before its T doubles.
 constexpr uint32_t kDeathsPerWindow = 128;
 constexpr uint64_t kShortestWindow = 128 * kMillisecond;
@@ -36,6 +39,7 @@ int64_t DrawCountdown(float mean) {
 }  // namespace
 
 Weight DrawSample(size_t size) {
+  if (size > kLargestBlock) return {};
   const int size_class = SizeClass(size);
   int64_t& countdown = this_thread.sampler.countdown[size_class];
   float& drawn_mean = this_thread.sampler.mean[size_class];
@@ -49,7 +53,7 @@ Weight DrawSample(size_t size) {
   // without bias, because the exponential distribution has no memory.
   if (size_class != 0 || drawn_mean == 0) {
     if (drawn_mean != mean) countdown = DrawCountdown(drawn_mean = mean);
-    countdown -= static_cast<int64_t>(std::min<size_t>(size, INT64_MAX));
+    countdown -= static_cast<int64_t>(size);
     if (countdown > 0) return {};
   }
   const auto bytes = static_cast<double>(size);

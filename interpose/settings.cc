@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 
 #include "capture/byte_size.h"
@@ -61,7 +62,27 @@ void ChooseFolder(const Cluster& cluster, Settings& settings) {
   }
 }
 
+// 0 if files can be made in the folder, or it can be made; else an errno value.
+int Probe(std::string_view folder) {
+  for (Text<PATH_MAX> path; access(path.Set(folder, "/").c_str(), W_OK | X_OK) != 0;) {
+    if (errno != ENOENT || folder.empty()) return errno;
+    folder = {folder.data(), folder.rfind('/')};
+  }
+  return 0;
+}
+
+// A shell has a setenv of its own, which must not run before its main function.
+void Export(const char* name, const char* value) {
+  decltype(&setenv) set = nullptr;
+  if (Bind(set, RTLD_NEXT, "setenv")) set(name, value, 1);
+}
+
 }  // namespace
+
+void WarnOfFolder(const Settings& settings, int error) {
+  Warn("cannot write to ", settings.folder.view(), ": ", DescribeError(error),
+       ". The job goes on unrecorded; TFLEAK_OUTPUT chooses another folder.");
+}
 
 void ReadSettings(Settings& settings) {
   // A root begins with the pid of the process that made it, which stays topmost after an exec.
@@ -78,9 +99,14 @@ void ReadSettings(Settings& settings) {
     settings.run.Set(cluster.run.view());
   if (settings.run.view().empty()) settings.run.Set("run-", settings.root.view());
   ChooseFolder(cluster, settings);
-  setenv(kRootVariable, settings.root.c_str(), 1);
-  setenv(kRunIdVariable, settings.run.c_str(), 1);
-  setenv(kOutputVariable, settings.folder.c_str(), 1);
+  Export(kRootVariable, settings.root.c_str());
+  Export(kRunIdVariable, settings.run.c_str());
+  Export(kOutputVariable, settings.folder.c_str());
+  if (const int error = Probe(settings.folder.view())) {
+    if (Variable(kWarnedVariable) != settings.folder.view()) WarnOfFolder(settings, error);
+    Export(kWarnedVariable, settings.folder.c_str());
+    settings.warned_of_folder = true;
+  }
 }
 
 }  // namespace tfleak

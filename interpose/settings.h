@@ -17,7 +17,8 @@ struct Settings {
   Text<256> run;
   Text<64> root;
   Text<48> rank;
-  bool topmost = false;  // No recording process or `tfleak run` is above this one.
+  bool topmost = false;           // No recording process or `tfleak run` is above this one.
+  bool warned_of_folder = false;  // By this process or one above it.
   bool tcmalloc = false;
   uint64_t sample_bytes = kDefaultSampleBytes;
   bool adaptive = true;
@@ -29,6 +30,9 @@ struct Settings {
 
 // Also sets the variables that make child processes part of the same capture. Calls malloc.
 void ReadSettings(Settings& settings);
+
+// Says that the folder cannot be written, for the reason that the errno value gives.
+void WarnOfFolder(const Settings& settings, int error);
 
 }  // namespace tfleak
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <ctime>
 
@@ -75,14 +76,29 @@ const char* DescribeError(int error) {
   return "input/output error";
 }
 
+bool HasStandardError() { return syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) == 0; }
+
 void WriteToStandardError(std::string_view line) {
+  if (!HasStandardError()) return;
   char bytes[601];
   const size_t size = std::min(line.size(), sizeof bytes - 1);
   std::replace_copy_if(
       line.begin(), line.begin() + size, bytes,
       [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
   bytes[size] = '\n';
-  syscall(SYS_write, STDERR_FILENO, bytes, size + 1);
+  // A closed pipe or a file at its size limit answers with a signal that ends most programs.
+  sigset_t signals;
+  sigset_t before;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGPIPE);
+  sigaddset(&signals, SIGXFSZ);
+  pthread_sigmask(SIG_BLOCK, &signals, &before);
+  if (syscall(SYS_write, STDERR_FILENO, bytes, size + 1) < 0 &&
+      (errno == EPIPE || errno == EFBIG)) {
+    const timespec no_wait{};
+    syscall(SYS_rt_sigtimedwait, &signals, nullptr, &no_wait, 8);
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 }  // namespace tfleak

@@ -97,6 +97,10 @@ class Text {
 // strerror may allocate, to translate.
 const char* DescribeError(int error);
 
+// False once the job has closed it. A descriptor 2 that is closed on exec is some file that has got
+// the number since, and not a redirection.
+bool HasStandardError();
+
 void WriteToStandardError(std::string_view line);
 
 // One line on standard error, with control characters made harmless.
