@@ -4,7 +4,7 @@
 
 namespace tfleak {
 
-PythonRuntime python;
+PythonRuntime python{};  // Without the braces a constructor would run, perhaps after FindPython.
 
 bool FindPython() {
   const char* (*get_version)() = nullptr;
