@@ -83,3 +83,28 @@ cc_library(
         "@prefix//:absl",
     ],
 )
+
+cc_library(
+    name = "reseal",
+    testonly = True,
+    hdrs = ["reseal.h"],
+    deps = [":records"],
+)
+
+[cc_test(
+    name = name,
+    srcs = [name + ".cc"],
+    data = ["testdata/version_1.tfleak"],
+    deps = [
+        ":reader",
+        ":reseal",
+        ":writer",
+        "@prefix//:gtest_main",
+    ],
+) for name in [
+    "history_test",
+    "mapped_test",
+    "python_files_test",
+    "reader_test",
+    "writer_test",
+]]

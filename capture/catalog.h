@@ -21,7 +21,7 @@ class Catalog {
 
   // The id of an equal definition, made now if need be. 0 for the empty string.
   uint32_t Intern(std::string_view text);
-  template <typename Record>
+  template <typename Record, uint8_t = Record::kType>
   uint32_t Intern(Record record) {
     const uint64_t key = KeyOf(record);
     uint32_t id = index_.Find(key);

@@ -54,3 +54,17 @@ cc_binary(
         ":recorder",
     ],
 )
+
+[cc_test(
+    name = name,
+    srcs = [name + ".cc"],
+    deps = [
+        ":recorder",
+        "@prefix//:gtest_main",
+    ],
+) for name in [
+    "cluster_test",
+    "mappings_test",
+    "sample_table_test",
+    "sampler_test",
+]]

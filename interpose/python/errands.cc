@@ -5,6 +5,7 @@
 #include "interpose/lifetime.h"
 #include "interpose/python/pymalloc.h"
 #include "interpose/python/runtime.h"
+#include "interpose/raw_memory.h"
 #include "interpose/recorder.h"
 #include "interpose/system.h"
 #include "interpose/tensorflow/hooks.h"
@@ -32,6 +33,7 @@ struct {
   Object* (*new_function)(Method* method, Object* self, Object* module);
   Object* (*build)(const char* format, ...);
   int (*parse)(Object* arguments, const char* format, ...);
+  int (*compare)(Object* string, const char* ascii);
   Object* (*item)(Object* dictionary, const char* key);
   long (*as_long)(Object* number);  // NOLINT(google-runtime-int): Python's signature.
   void (*release)(Object* object);
@@ -65,16 +67,41 @@ bool CollectorIsEnabled() {
 
 void Collect() { Succeeded(api.call_method(gc_module, "collect", nullptr)); }
 
-Object* OnCollection(Object*, Object* arguments) {
-  const char* phase = nullptr;
-  Object* details = nullptr;
-  if (api.parse(arguments, "sO", &phase, &details) == 0) return nullptr;
-  this_thread.collecting = std::string_view(phase) == "start";
+Object* NoteCollection(Object* phase, Object* details) {
+  const bool was_collecting = this_thread.collecting;
+  this_thread.collecting = api.compare(phase, "start") == 0;
+  if (python.layout->minor == 7 && !was_collecting && !this_thread.collecting) {
+    // The call for the start met the recursion limit. Unless that is forgotten, the program gets no
+    // RecursionError of its own, and aborts a little deeper.
+    static_cast<char*>(python.this_thread_state())[kThreadOverflowed] = 0;
+  }
   Object* generation = this_thread.collecting ? nullptr : api.item(details, "generation");
   if (generation != nullptr && api.as_long(generation) == kOldestGeneration) {
     if (const RecorderLock recorder; recorder) recorder->FullCollectionEnded();
   }
   return api.build("");
+}
+
+Object* OnCollection(Object*, Object* arguments) {
+  Object* phase = nullptr;
+  Object* details = nullptr;
+  return api.parse(arguments, "UO", &phase, &details) == 0 ? nullptr
+                                                           : NoteCollection(phase, details);
+}
+
+// A collection may come at the recursion limit, where an ordinary call fails. From 3.8 a function
+// has an entry point of its own, which can do without that check.
+Object* NewCollectionCallback() {
+  static Method method = {"tfleak_on_collection", OnCollection, kPositionalArguments, nullptr};
+  Object* function = api.new_function(&method, nullptr, nullptr);
+  if (function == nullptr || python.layout->minor < 8) return function;
+  const auto entry = +[](Object*, Object** arguments, size_t count, Object*) {
+    constexpr size_t kFlag = size_t{1} << 63;
+    return (count & ~kFlag) == 2 ? NoteCollection(arguments[0], arguments[1]) : api.build("");
+  };
+  const uintptr_t offset = Load(Load(AddressOf(function) + kObjectType) + kTypeVectorcallOffset);
+  std::memcpy(reinterpret_cast<char*>(function) + offset, &entry, sizeof entry);
+  return function;
 }
 
 void EndScript() {
@@ -92,18 +119,14 @@ Object* OnExit(Object*, Object*) {
   return api.build("");
 }
 
-bool AddCallback(Object* holder, const char* adder, Method& method) {
-  Object* function = holder == nullptr ? nullptr : api.new_function(&method, nullptr, nullptr);
-  const bool added =
-      function != nullptr && Succeeded(api.call_method(holder, adder, "O", function));
+void AddCallback(Object* function, Object* (*get_holder)(), const char* adder) {
+  Object* holder = function == nullptr ? nullptr : get_holder();
+  if (holder != nullptr) Succeeded(api.call_method(holder, adder, "O", function));
   Succeeded(function);
   Succeeded(holder);
-  return added;
 }
 
 void WatchCollections() {
-  static Method on_collection = {"tfleak_on_collection", OnCollection, kPositionalArguments,
-                                 nullptr};
   static Method on_exit = {"tfleak_on_exit", OnExit, kPositionalArguments, nullptr};
   {
     // importlib is not re-entrant.
@@ -114,8 +137,11 @@ void WatchCollections() {
   watching = true;
   gc_module = api.import("gc");
   if (gc_module == nullptr) return api.clear_error();
-  AddCallback(api.attribute(gc_module, "callbacks"), "append", on_collection);
-  AddCallback(api.import("atexit"), "register", on_exit);
+  AddCallback(
+      NewCollectionCallback(), [] { return api.attribute(gc_module, "callbacks"); }, "append");
+  AddCallback(
+      api.new_function(&on_exit, nullptr, nullptr), [] { return api.import("atexit"); },
+      "register");
 }
 
 int RunErrands(void*) {
@@ -148,10 +174,11 @@ void PrepareErrands(bool may_collect) {
              bind(api.system_attribute, "PySys_GetObject") &&
              bind(api.call_method, "PyObject_CallMethod") &&
              bind(api.new_function, "PyCFunction_NewEx") && bind(api.build, "Py_BuildValue") &&
-             bind(api.parse, "PyArg_ParseTuple") && bind(api.item, "PyDict_GetItemString") &&
-             bind(api.as_long, "PyLong_AsLong") && bind(api.release, "Py_DecRef") &&
-             bind(api.clear_error, "PyErr_Clear") && bind(api.raise, "PyErr_SetNone") &&
-             bind(api.system_exit, "PyExc_SystemExit") &&
+             bind(api.parse, "PyArg_ParseTuple") &&
+             bind(api.compare, "PyUnicode_CompareWithASCIIString") &&
+             bind(api.item, "PyDict_GetItemString") && bind(api.as_long, "PyLong_AsLong") &&
+             bind(api.release, "Py_DecRef") && bind(api.clear_error, "PyErr_Clear") &&
+             bind(api.raise, "PyErr_SetNone") && bind(api.system_exit, "PyExc_SystemExit") &&
              bind(api.keyboard_interrupt, "PyExc_KeyboardInterrupt");
 }
 

@@ -1,4 +1,4 @@
-// Where each version of CPython keeps what the recorder reads. tests/test_python_versions.py checks
+// Where each version of CPython keeps what the recorder reads. tests/python_versions_test.py checks
 // the rows against each version's own headers and opcode tables.
 
 #ifndef TFLEAK_INTERPOSE_PYTHON_LAYOUT_H_
@@ -14,6 +14,8 @@ inline constexpr uintptr_t kObjectSize = 16;
 inline constexpr uintptr_t kBytesData = 32;
 inline constexpr uintptr_t kStringState = 32;
 inline constexpr uintptr_t kTypeNext = 224;
+inline constexpr uintptr_t kTypeVectorcallOffset = 56;  // From 3.8.
+inline constexpr uintptr_t kThreadOverflowed = 36;      // In 3.7.
 
 // Offsets in bytes; -1 where a version has no such field.
 struct PythonLayout {

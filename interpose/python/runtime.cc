@@ -12,14 +12,16 @@ bool FindPython() {
       !Bind(python.is_initialized, RTLD_DEFAULT, "Py_IsInitialized")) {
     return false;
   }
-  const std::string_view description = get_version();
-  std::string_view numbers = python.version = Before(description, ' ');
+  std::string_view numbers = python.version = Before(get_version(), ' ');
   const uint64_t major = TakeNumber(numbers);
   const auto minor = static_cast<int>(TakeNumber(numbers));
-  const void* tracing_build = nullptr;  // Its objects have a longer header.
+  // The objects of a free-threaded build have a longer header, and before 3.13 so do those of a
+  // build that traces references.
+  const void* sign = nullptr;
+  const bool long_headers =
+      Bind(sign, RTLD_DEFAULT, minor < 13 ? "_Py_ForgetReference" : "_Py_DecRefShared");
   const bool readable =
-      major == 3 && !Contains(description, "free-threading") &&
-      !Bind(tracing_build, RTLD_DEFAULT, "_Py_ForgetReference") &&
+      major == 3 && !long_headers &&
       Bind(python.this_thread_state, RTLD_DEFAULT, "PyGILState_GetThisThreadState") &&
       Bind(python.code_type, RTLD_DEFAULT, "PyCode_Type") &&
       Bind(python.string_type, RTLD_DEFAULT, "PyUnicode_Type") &&
