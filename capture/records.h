@@ -171,8 +171,9 @@ struct PointRecord {
   uint64_t graphs_deleted = 0;
   uint64_t ops_made = 0;
   uint64_t peak_rss = 0;
+  uint64_t sample_bytes = 0;  // The mean gap between samples of blocks up to 16 KiB, as it is now.
   TFLEAK_RECORD(11, clock, kind, nanos, rss, file_rss, own, allocator_free, python_arenas, steps,
-                graphs_made, graphs_deleted, ops_made, peak_rss)
+                graphs_made, graphs_deleted, ops_made, peak_rss, sample_bytes)
 };
 
 enum class LoopKind : uint8_t {

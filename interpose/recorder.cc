@@ -184,6 +184,7 @@ void Recorder::Tick(uint64_t now, bool urgent) {
 void Recorder::AddPoint(PointKind kind, uint64_t now) {
   PointRecord point{0, kind, now};
   point.steps = steps_;
+  point.sample_bytes = budget_.SmallBlockMean();
   gauges_.Measure(now, mappings_, point);
   writer_.history().AddPoint(point);
   budget_.Review(live_samples.size(), now);

@@ -91,6 +91,10 @@ void SamplingBudget::Review(size_t live_samples, uint64_t now) {
   Publish();
 }
 
+uint64_t SamplingBudget::SmallBlockMean() const {
+  return mean_bytes_ == 0 ? 0 : static_cast<uint64_t>(std::max(means[0].load(), means[1].load()));
+}
+
 void SamplingBudget::Publish() const {
   for (int i = 0; i < kSizeClasses; ++i) {
     const int doublings = std::min(std::max(windows_[i].doublings, crowding_), 40);

@@ -44,6 +44,9 @@ class SamplingBudget {
   // Call now and then. Makes T finer after a storm, and coarser as live samples pile up.
   void Review(size_t live_samples, uint64_t now);
 
+  // The larger T of the two classes of small blocks.
+  uint64_t SmallBlockMean() const;
+
   // Whether the number of live samples has made T coarser.
   bool crowded() const { return crowding_ > 0; }
 

@@ -24,3 +24,19 @@ cc_test(
         "@prefix//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "analyze",
+    srcs = ["analyze.cc"],
+    hdrs = ["analyze.h"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":model",
+        ":units",
+        "//capture:folder",
+        "//capture:reader",
+        "//report/analysis",
+        "//symbolize:symbolizer",
+        "@prefix//:absl",
+    ],
+)

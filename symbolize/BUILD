@@ -80,3 +80,10 @@ cc_test(
         "@prefix//:gtest_main",
     ],
 )
+
+cc_library(
+    name = "clues",
+    srcs = ["clues.cc"],
+    hdrs = ["clues.h"],
+    visibility = ["//report:__subpackages__"],
+)

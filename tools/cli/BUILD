@@ -54,7 +54,6 @@ cc_library(
         "commands.h",
         "console.h",
     ],
-    tags = ["manual"],
     deps = [
         ":job",
         ":recording",
@@ -87,7 +86,6 @@ cc_binary(
     ],
     # The optimiser would spend most of a minute on the parser's templates.
     copts = ["-O0"],
-    tags = ["manual"],
     visibility = ["//visibility:public"],
     deps = [
         ":commands",

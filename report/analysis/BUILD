@@ -1,0 +1,17 @@
+cc_library(
+    name = "analysis",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//report:__pkg__"],
+    deps = [
+        "//capture:reader",
+        "//report:model",
+        "//report:units",
+        "//symbolize:clues",
+        "//symbolize:symbolizer",
+        "@prefix//:absl",
+    ],
+)

@@ -1,0 +1,38 @@
+// tf.data: which stage holds what another made, and which line built each.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_PIPELINES_H_
+#define TFLEAK_REPORT_ANALYSIS_PIPELINES_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "capture/reader.h"
+
+namespace tfleak {
+
+// The way from a stage to the consumer.
+struct StagePath {
+  struct Step {
+    std::string name;       // As the user knows it: "Cache", not "MemoryCacheImpl".
+    uint32_t built_at = 0;  // A Python stack; 0 if unknown.
+  };
+  std::vector<Step> steps;  // The consumer's end first, and the stage itself last. May be empty.
+  int holder = -1;          // The step that keeps what the stage makes; -1 if none does.
+  int64_t buffered = 0;     // Elements that went into the holder and not out.
+  // If none does: whether the stage's output reaches the consumer as it is.
+  bool reaches_consumer = false;
+  uint32_t pipeline = 0;  // The same for all stages of one pipeline.
+
+  std::string Text() const;
+};
+
+// Indexed like Capture::stages.
+std::vector<StagePath> TracePipelines(const Capture& capture);
+
+// "Map" for "ParallelMapV2", "ParallelMapDatasetV2" and "ParallelMap".
+std::string StageName(std::string_view internal);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_PIPELINES_H_

@@ -1,0 +1,148 @@
+#include "report/analysis/study.h"
+
+#include <algorithm>
+#include <map>
+
+namespace tfleak {
+namespace {
+
+// For garbage, blocks are alike if the same line of the user's made them in the same part of
+// TensorFlow.
+std::vector<uint32_t> KindsOf(const Capture& capture, const Stacks& stacks) {
+  std::map<std::pair<uint32_t, Clues>, uint32_t> numbers;
+  std::vector<uint32_t> kinds;
+  kinds.reserve(capture.contexts.size());
+  for (const ContextRecord& context : capture.contexts) {
+    const std::pair key(stacks.UserFrame(context.python),
+                        stacks.CluesOf(context.python) & (kTracing | kFramework));
+    kinds.push_back(numbers.emplace(key, numbers.size()).first->second);
+  }
+  return kinds;
+}
+
+}  // namespace
+
+Study::Study(const Capture& capture, Symbolizer& symbolizer, const std::string& loop_name)
+    : capture(capture),
+      stacks(capture, symbolizer),
+      window(ChooseWindow(capture, stacks, loop_name)),
+      stages(TracePipelines(capture)) {
+  ledger_.emplace(capture, window, KindsOf(capture, stacks));
+  Series grains = Gauge(&PointRecord::sample_bytes);
+  std::sort(grains.begin(), grains.end());
+  grain_ = std::max(grains.empty() ? 0 : grains[grains.size() / 2],
+                    static_cast<double>(capture.header.sample_bytes));
+  std::vector<Evidence> evidence;
+  evidence.reserve(context_count());
+  for (uint32_t context = 0; context < context_count(); ++context)
+    evidence.push_back(EvidenceOf(context));
+  const Facts facts = FindFacts(evidence);
+  causes_.reserve(evidence.size());
+  for (const Evidence& one : evidence) causes_.push_back(&tfleak::CauseOf(one, facts));
+}
+
+Evidence Study::EvidenceOf(uint32_t number) const {
+  const ContextRecord& context = capture.contexts[number];
+  const Frame* requester = stacks.Requester(context.native);
+  return {context.domain,
+          stacks.CluesOf(context.python) | stacks.CluesOf(context.native),
+          capture.strings[context.op],
+          context.node != 0,
+          context.stage != 0,
+          stages[context.stage].holder >= 0,
+          requester != nullptr && !IsFrameworkModule(requester->module)};
+}
+
+bool Study::KeepsRising(const Series& counter) const {
+  const size_t middle = (window.warm + window.size()) / 2;
+  return window.size() > 2 && counter[middle] > counter[window.warm] &&
+         counter.back() > counter[middle];
+}
+
+Facts Study::FindFacts(const std::vector<Evidence>& evidence) const {
+  // Whether such blocks, born after warm-up, outlive the loop or at least pile up in it.
+  const auto piles_up = [&](size_t from, double least, auto&& wanted) {
+    Tally tally(window, window.warm);
+    for (uint32_t context = 0; context < context_count(); ++context) {
+      if (wanted(evidence[context])) tally.Add(ledger_->Of(context), Part::kKept);
+    }
+    const Series levels = tally.Levels();
+    return from < levels.size() && levels.back() - levels[from] > least;
+  };
+  const auto grows = [&](Clues clue, double least = 0) {
+    return piles_up(window.warm, least, [&](const Evidence& one) { return one.Has(clue); });
+  };
+  Series graphs = Gauge(&PointRecord::graphs_made);
+  AddTo(graphs, Gauge(&PointRecord::graphs_deleted), -1);
+  Facts facts;
+  facts.adds_ops = KeepsRising(Gauge(&PointRecord::ops_made));
+  facts.keeps_graphs = KeepsRising(graphs);
+  facts.traces = grows(kTracing, 2 * grain_);
+  facts.compiles = grows(kXla);
+  facts.registers_gradients = grows(kCustomGradient);
+  facts.registers_generators = grows(kGenerator);
+  facts.registers_functions = grows(kPyFunction);
+  facts.caches_scalars = grows(kScalarCache);
+  facts.caches_kernels = piles_up(window.warm, 2 * grain_, [](const Evidence& one) {
+    return one.Has(kInstantiation) && !one.Has(kFunctionCall);
+  });
+  return facts;
+}
+
+uint32_t Study::BlamedStack(uint32_t number) const {
+  const ContextRecord& context = capture.contexts[number];
+  const StagePath& path = stages[context.stage];
+  const uint32_t builder = path.holder >= 0 ? path.steps[path.holder].built_at : 0;
+  if (stacks.UserFrame(builder) != 0) return builder;
+  const bool has_line = stacks.UserFrame(context.python) != 0;
+  return has_line || path.steps.empty() || path.steps.back().built_at == 0
+             ? context.python
+             : path.steps.back().built_at;
+}
+
+std::optional<Kernel> Study::KernelOf(uint32_t number) const {
+  const ContextRecord& context = capture.contexts[number];
+  if (context.op == 0) return std::nullopt;
+  return Kernel{std::string(capture.strings[context.op]),
+                std::string(capture.strings[context.node])};
+}
+
+std::optional<DatasetStage> Study::DatasetOf(uint32_t number) const {
+  const ContextRecord& context = capture.contexts[number];
+  const StagePath& path = stages[context.stage];
+  if (!path.steps.empty()) {
+    return DatasetStage{path.steps.back().name,
+                        path.holder >= 0 ? path.steps[path.holder].name : "", path.Text()};
+  }
+  // A stage's own threads run outside GetNext, but its class is on their stack.
+  for (const uint32_t frame : stacks.FrameNumbers(context.native)) {
+    const std::string stage = StageName(StageOfFrame(stacks.frames()[frame].function));
+    if (!stage.empty()) return DatasetStage{stage, "", stage};
+  }
+  return std::nullopt;
+}
+
+std::string_view Study::DeviceOf(uint32_t number) const {
+  const ContextRecord& context = capture.contexts[number];
+  return context.domain == Domain::kDevice ? capture.strings[context.pool] : std::string_view();
+}
+
+bool Study::Counts(uint32_t number) const {
+  const ContextRecord& context = capture.contexts[number];
+  return context.domain != Domain::kDevice && context.domain != Domain::kPoolReserve &&
+         !(window.iterations.source == IterationSource::kTime && stacks.IsImport(context.python));
+}
+
+bool Study::IsMapping(uint32_t number) const {
+  return capture.contexts[number].domain >= Domain::kMapping;
+}
+
+Series Study::Gauge(uint64_t PointRecord::*field) const {
+  Series values;
+  values.reserve(window.size());
+  for (const uint32_t point : window.points)
+    values.push_back(static_cast<double>(capture.points[point].*field));
+  return values;
+}
+
+}  // namespace tfleak

@@ -1,0 +1,164 @@
+#include "report/analysis/window.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "absl/strings/str_cat.h"
+#include "capture/loop_choice.h"
+
+namespace tfleak {
+namespace {
+
+constexpr size_t kMostPoints = 200;
+constexpr size_t kLeastPoints = 5;
+constexpr size_t kLeastTimePoints = 8;
+constexpr double kWarmUpShare = 0.1;
+constexpr double kLeastWarmUp = 2;
+// Setting TensorFlow up takes about this long, and looks like growth.
+constexpr double kLeastSecondsWithTensorFlow = 1;
+
+double Seconds(const Capture& capture, uint32_t point) {
+  return static_cast<double>(capture.points[point].nanos) / 1e9;
+}
+
+// The recorder keeps recent history in more detail. Even spacing keeps that from weighing more.
+void Thin(Window& window) {
+  if (window.size() <= kMostPoints) return;
+  const double gap = window.x.back() / (kMostPoints - kLeastPasses);
+  size_t kept = 0;
+  double next = 0;
+  for (size_t i = 0; i < window.size(); ++i) {
+    if (i >= kLeastPasses && window.x[i] < next && i + 1 < window.size()) continue;
+    next = gap > 0 ? (std::floor(window.x[i] / gap) + 1) * gap : HUGE_VAL;
+    window.points[kept] = window.points[i];
+    window.x[kept++] = window.x[i];
+  }
+  window.points.resize(kept);
+  window.x.resize(kept);
+}
+
+Window LoopWindow(const Capture& capture, const Stacks& stacks, const LoopRecord& loop) {
+  Window window;
+  for (const Capture::Mark& mark : capture.marks) {
+    const auto finished = static_cast<double>(mark.pass - 1);
+    if (mark.loop != loop.id ||
+        (window.size() > 0 && (finished <= window.x.back() || mark.point <= window.points.back())))
+      continue;
+    window.points.push_back(mark.point);
+    window.x.push_back(finished);
+  }
+  window.iterations.count = static_cast<int64_t>(loop.passes);
+  window.iterations.source =
+      loop.kind == LoopKind::kMarks ? IterationSource::kMarks : IterationSource::kTensorFlow;
+  window.iterations.location = stacks.LocationOf(loop.stack);
+  window.in_function = loop.kind == LoopKind::kImplicit || stacks.InUserFunction(loop.stack);
+  if (loop.passes < kLeastPasses || window.size() < kLeastPoints) {
+    window.too_short = absl::StrCat(
+        "Only ", std::min<uint64_t>(loop.passes, window.size()),
+        " iterations were recorded, too few to tell a leak from warm-up. Run at least ",
+        kLeastPasses, ", better 100.");
+  }
+  return window;
+}
+
+// From the end of the imports to the end of the script, or to where it let its data go.
+std::pair<uint32_t, uint32_t> WorkingTime(const Capture& capture, const Stacks& stacks) {
+  const auto count = static_cast<uint32_t>(capture.points.size());
+  Series imported(count);
+  Series live(count);
+  for (const Capture::Change& change : capture.changes) {
+    const bool born = change.kind == ChangeKind::kBorn;
+    if (!stacks.IsImport(capture.contexts[change.context].python)) {
+      live[change.point] += born ? change.bytes : -change.bytes;
+    } else if (born) {
+      imported[change.point] += change.bytes;
+    }
+  }
+  std::partial_sum(imported.begin(), imported.end(), imported.begin());
+  std::partial_sum(live.begin(), live.end(), live.begin());
+  uint32_t end = 0;
+  while (end < count && capture.points[end].kind <= PointKind::kCollected) ++end;
+  if (end < count && capture.points[end].kind == PointKind::kScriptEnd) ++end;
+  uint32_t begin = 0;
+  while (begin + 1 < end && imported[begin] < 0.97 * imported[end - 1]) ++begin;
+  const bool ran_to_end = capture.end.kind != EndKind::kNone;
+  if (ran_to_end && end > begin + 2 && live[end - 1] < live[end - 2]) --end;
+  return {begin, end};
+}
+
+Window TimeWindow(const Capture& capture, const Stacks& stacks) {
+  Window window;
+  // With no loop to ask, the same holds if most blocks were made inside functions.
+  double balance = 0;
+  for (const Capture::Change& change : capture.changes) {
+    const uint32_t stack = capture.contexts[change.context].python;
+    if (change.kind != ChangeKind::kBorn || stacks.IsImport(stack)) continue;
+    balance += stacks.InUserFunction(stack) ? change.bytes : -change.bytes;
+  }
+  window.in_function = balance > 0;
+  const auto [begin, end] = WorkingTime(capture, stacks);
+  const double seconds = begin < end ? Seconds(capture, end - 1) - Seconds(capture, begin) : 0;
+  const double slice = seconds >= 8 ? 1 : seconds >= 0.8 ? 0.1 : 0.01;
+  for (uint32_t point = begin; point < end; ++point) {
+    window.points.push_back(point);
+    window.x.push_back((Seconds(capture, point) - Seconds(capture, begin)) / slice);
+  }
+  window.iterations.count = std::llround(seconds / slice);
+  window.iterations.seconds_each = slice;
+  const bool used_tensorflow = begin < end && capture.points[end - 1].steps > 0;
+  if (window.size() < kLeastTimePoints ||
+      (used_tensorflow && seconds < kLeastSecondsWithTensorFlow)) {
+    window.too_short = absl::StrCat("No loop ran ", kLeastPasses,
+                                    " times, and the job did too little to judge it by time. Run "
+                                    "it for longer, or mark its iterations with tfleak.step().");
+  }
+  return window;
+}
+
+// The user's loop that took most of the time, though it ran too few times.
+const LoopRecord* ShortLoop(const Capture& capture, const Stacks& stacks, const Window& by_time) {
+  const double seconds = by_time.Span(0) * by_time.iterations.seconds_each;
+  const LoopRecord* best = nullptr;
+  for (const LoopRecord& loop : capture.loops) {
+    if (loop.kind != LoopKind::kUser || loop.passes < 2 || !stacks.LocationOf(loop.stack)) continue;
+    if (best == nullptr || loop.nanos > best->nanos) best = &loop;
+  }
+  const bool dominant = best != nullptr && static_cast<double>(best->nanos) / 1e9 > seconds / 4;
+  return dominant || !by_time.too_short.empty() ? best : nullptr;
+}
+
+Window FindWindow(const Capture& capture, const Stacks& stacks, const std::string& loop_name) {
+  if (!loop_name.empty()) {
+    for (const LoopRecord& loop : capture.loops) {
+      if (loop.kind == LoopKind::kMarks && capture.strings[loop.name] == loop_name)
+        return LoopWindow(capture, stacks, loop);
+    }
+    Window window;
+    window.too_short = absl::StrCat("No iteration was marked with the name \"", loop_name, "\".");
+    return window;
+  }
+  if (const LoopRecord* loop = ChooseLoop(capture.loops.data(), capture.loops.size()))
+    return LoopWindow(capture, stacks, *loop);
+  Window by_time = TimeWindow(capture, stacks);
+  const LoopRecord* loop = ShortLoop(capture, stacks, by_time);
+  return loop != nullptr ? LoopWindow(capture, stacks, *loop) : by_time;
+}
+
+}  // namespace
+
+Window ChooseWindow(const Capture& capture, const Stacks& stacks, const std::string& loop_name) {
+  Window window = FindWindow(capture, stacks, loop_name);
+  Thin(window);
+  if (window.size() < 2) return window;
+  const double warm_up = std::max(kLeastWarmUp, kWarmUpShare * window.x.back());
+  while (window.x[window.warm] < warm_up && window.warm < window.size() / 3) ++window.warm;
+  if (window.iterations.source != IterationSource::kTime) {
+    window.iterations.seconds_each =
+        (Seconds(capture, window.points.back()) - Seconds(capture, window.points[window.warm])) /
+        window.Span(window.warm);
+  }
+  return window;
+}
+
+}  // namespace tfleak

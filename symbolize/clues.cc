@@ -1,0 +1,119 @@
+#include "symbolize/clues.h"
+
+#include <algorithm>
+
+namespace tfleak {
+namespace {
+
+// A frame gives the clue if its function and its file or module contain these.
+struct Sign {
+  Clue clue;
+  std::string_view function;
+  std::string_view place;
+};
+
+constexpr Sign kPythonSigns[] = {
+    {kTracing, "func_graph_from_py_func", "/python/"},
+    {kTracing, "_maybe_define_function", "/python/"},
+    {kTracing, "trace_function", "/python/"},
+    {kTracing, "get_concrete_function", "/python/"},
+    {kGraphBuilding, "create_op", "/python/framework/"},
+    {kGraphBuilding, "_apply_op_helper", "/python/framework/"},
+    {kFramework, "", "/tensorflow/"},
+    {kFramework, "", "/tensorflow_core/"},
+    {kFramework, "", "keras/"},
+    {kKeras, "", "keras/"},
+    {kSession, "", "/python/client/session.py"},
+    {kFunctionCall, "_call_flat", "/python/eager/"},
+    {kCustomGradient, "_graph_mode_decorator", "/python/ops/custom_gradient.py"},
+    {kGenerator, "from_generator", "/python/data/"},
+    {kPyFunction, "_internal_py_func", "/python/ops/script_ops.py"},
+    {kIteratorSetUp, "_create_iterator", "/python/data/"},
+    {kNumPy, "", "/numpy/"},
+};
+
+constexpr Sign kNativeSigns[] = {
+    {kInstantiation, "GetOrCreateKernelAndDevice", ""},
+    {kInstantiation, "KernelAndDeviceFunc::In", ""},
+    {kInstantiation, "KernelAndDeviceOp::Init", ""},
+    {kInstantiation, "FunctionLibraryRuntime::Instantiate", ""},
+    {kInstantiation, "FunctionLibraryRuntimeImpl::CreateItem", ""},
+    {kInstantiation, "FunctionLibraryRuntimeImpl::Instantiate", ""},
+    {kInstantiation, "tensorflow::CreateOpKernel", ""},
+    {kInstantiation, "EagerContext::AddFunc", ""},
+    {kXla, "xla::cpu::CpuCompiler", ""},
+    {kXla, "llvm::", ""},
+    {kXla, "DeviceCompiler", ""},
+    {kXla, "XlaCompil", ""},
+    {kXla, "xla::LocalClient::Compile", ""},
+    {kXla, "CompileToLocalExecutable", ""},
+    {kOneDnn, "dnnl", ""},
+    {kOneDnn, "mkldnn", ""},
+    {kOneDnn, "Xbyak", ""},
+    {kOneDnn, "PrimitiveFactory", ""},
+    {kConversion, "ConvertToEagerTensor", ""},
+    {kScalarCache, "TFE_TensorHandleCache", ""},
+    {kResource, "ResourceMgr::", ""},
+    {kResource, "LookupOrCreateResource", ""},
+    {kResource, "tensorflow::lookup::", ""},
+    {kResource, "tensorflow::LookupTableOp", ""},
+    {kResource, "tensorflow::FIFOQueue", ""},
+    {kResource, "tensorflow::AssignVariableOp", ""},
+    {kTensor, "tensorflow::Tensor::", ""},
+    {kTensor, "OpKernelContext::allocate_", ""},
+    {kTensor, "AllocateRaw", ""},
+    {kTensor, "tensorflow::TensorHandle::Create", ""},
+    {kTensor, "EagerTensorFromHandle", ""},
+    {kTensor, "tensorflow::allocate_tensor", ""},
+    {kTape, "RecordGradient", ""},
+    {kTape, "GradientTape::RecordOperation", ""},
+    {kNumPy, "", "_multiarray_umath"},
+    {kNumPy, "", "mtrand."},
+};
+
+constexpr std::string_view kFrameworkModules[] = {
+    "tensorflow", "pywrap",   "python3", "libpython",   "protobuf", "absl",
+    "grpc",       "_message", "_upb",    "_multiarray", "libgomp",  "libiomp",
+    "mkl",        "dnnl",     "blas",    "libcu",       "libnv",
+};
+
+bool Contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+template <size_t kCount>
+Clues Match(const Sign (&signs)[kCount], std::string_view function, std::string_view place) {
+  Clues clues = 0;
+  for (const Sign& sign : signs) {
+    if (Contains(function, sign.function) && Contains(place, sign.place)) clues |= sign.clue;
+  }
+  return clues;
+}
+
+}  // namespace
+
+Clues PythonClues(std::string_view function, std::string_view file) {
+  // The user's own folders may be called anything.
+  const size_t packages = file.rfind("-packages/");
+  return packages == std::string_view::npos ? 0
+                                            : Match(kPythonSigns, function, file.substr(packages));
+}
+
+Clues NativeClues(std::string_view function, std::string_view module) {
+  return Match(kNativeSigns, function, module);
+}
+
+bool IsFrameworkModule(std::string_view module) {
+  return module == "python" ||
+         std::any_of(std::begin(kFrameworkModules), std::end(kFrameworkModules),
+                     [&](std::string_view part) { return Contains(module, part); });
+}
+
+std::string_view StageOfFrame(std::string_view function) {
+  const size_t end = function.find("DatasetOp");
+  if (end == std::string_view::npos || !Contains(function.substr(end), "Iterator")) return {};
+  const size_t begin = function.rfind(':', end) + 1;
+  return function.substr(begin, end - begin);
+}
+
+}  // namespace tfleak

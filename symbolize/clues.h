@@ -1,0 +1,46 @@
+// What a frame of TensorFlow's, or of a library that it runs with, means for the cause of a block.
+
+#ifndef TFLEAK_SYMBOLIZE_CLUES_H_
+#define TFLEAK_SYMBOLIZE_CLUES_H_
+
+#include <cstdint>
+#include <string_view>
+
+namespace tfleak {
+
+using Clues = uint32_t;
+
+enum Clue : Clues {
+  kTracing = 1 << 0,        // A Python function is being turned into a graph.
+  kGraphBuilding = 1 << 1,  // An op is being added to a graph.
+  kFramework = 1 << 2,      // Any Python code of TensorFlow's or Keras's.
+  kSession = 1 << 3,        // A session is made, or readies a graph to run.
+  kInstantiation = 1 << 4,  // A kernel or a function is readied to run.
+  kFunctionCall = 1 << 5,   // A traced function is called.
+  kXla = 1 << 6,            // XLA compiles.
+  kOneDnn = 1 << 7,         // oneDNN makes a primitive.
+  kConversion = 1 << 8,     // A Python value becomes a tensor.
+  kScalarCache = 1 << 9,    // The table of such tensors grows.
+  kCustomGradient = 1 << 10,
+  kGenerator = 1 << 11,   // Dataset.from_generator.
+  kPyFunction = 1 << 12,  // tf.py_function and tf.numpy_function.
+  kResource = 1 << 13,    // A table, queue or variable is made or filled.
+  kTensor = 1 << 14,      // A tensor's buffer or handle.
+  kNumPy = 1 << 15,
+  kKeras = 1 << 16,
+  kIteratorSetUp = 1 << 17,  // A tf.data iterator is made.
+  kTape = 1 << 18,           // A GradientTape records.
+};
+
+Clues PythonClues(std::string_view function, std::string_view file);
+Clues NativeClues(std::string_view function, std::string_view module);
+
+// Whether a library is TensorFlow's, Python's, or one that they are built on.
+bool IsFrameworkModule(std::string_view module);
+
+// "Shuffle" for a frame in `ShuffleDatasetOp::Dataset::Iterator`; otherwise empty.
+std::string_view StageOfFrame(std::string_view function);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_SYMBOLIZE_CLUES_H_
