@@ -1,4 +1,4 @@
-// What the pages do in a browser is tested in tests/test_page.py.
+// What the pages do in a browser is tested in tests/page_test.py.
 
 #include "report/render/html.h"
 

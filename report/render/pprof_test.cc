@@ -1,4 +1,4 @@
-// That the real pprof reads the profile is tested in tests/test_formats.py.
+// That the real pprof reads the profile is tested in tests/formats_test.py.
 
 #include "report/render/pprof.h"
 

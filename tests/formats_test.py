@@ -1,4 +1,4 @@
-"""Text, JSON, pprof and folded reports of real captures. The page is in test_page.py."""
+"""Text, JSON, pprof and folded reports of real captures. The page is in page_test.py."""
 
 import json
 import os
