@@ -1,6 +1,8 @@
 #include "capture/capture_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,8 +11,24 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <utility>
+
+#include "capture/mapped.h"
 
 namespace tfleak {
+namespace {
+
+// Returns the mapping that holds the lock. Where the file system cannot map, the descriptor does.
+void* Lock(int file) {
+  syscall(SYS_flock, file, LOCK_EX | LOCK_NB);
+  void* page = reinterpret_cast<void*>(
+      syscall(SYS_mmap, nullptr, size_t{1}, PROT_NONE, MAP_PRIVATE, file, off_t{0}));
+  if (page == MAP_FAILED) return nullptr;
+  madvise(page, 1, MADV_DONTFORK);
+  return page;
+}
+
+}  // namespace
 
 void CaptureFile::SetPath(std::string_view folder, std::string_view name) {
   if (folder.size() + name.size() + 2 > sizeof path_) return;
@@ -32,31 +50,32 @@ int CaptureFile::MakeFolder() {
 
 int CaptureFile::Begin() {
   if (const int error = exists_ ? 0 : MakeFolder()) return error;
-  if (!draft_.Open(draft_path_, O_WRONLY | O_CREAT | O_EXCL)) return errno;
+  if (!descriptor_.Open(draft_path_, O_RDWR | O_CREAT | O_EXCL)) return errno;
   drafting_ = true;
   size_ = 0;
+  if (const int error = Reopen()) return error;
+  draft_lock_ = Lock(number_);
+  return 0;
+}
+
+int CaptureFile::Reopen() {
+  struct stat status {};
+  number_ = descriptor_.Checked(status);
+  if (number_ >= 0 && status.st_nlink != 0) return 0;
+  if (!descriptor_.Open(drafting_ ? draft_path_ : path_, O_WRONLY | O_NOFOLLOW)) return errno;
+  number_ = descriptor_.Checked(status);
   return 0;
 }
 
 int CaptureFile::Append(std::string_view bytes) {
-  Descriptor& descriptor = drafting_ ? draft_ : file_;
-  struct stat status {};
-  int file = descriptor.Checked(status);
-  if (file < 0 || status.st_nlink == 0) {
-    if (!descriptor.Open(drafting_ ? draft_path_ : path_, O_WRONLY | O_NOFOLLOW)) return errno;
-    file = descriptor.Checked(status);
-  }
+  if (const int error = Reopen()) return error;
   // Writing past the limit would raise SIGXFSZ, which ends most programs.
   rlimit limit{};
   if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_ + bytes.size() + reserved_ > limit.rlim_cur) {
     return EFBIG;
   }
-  // Taken each time, as the lock is lost when the program closes any descriptor of this file.
-  struct flock lock {};
-  lock.l_type = F_WRLCK;
-  syscall(SYS_fcntl, file, F_SETLK, &lock);
   while (!bytes.empty()) {
-    const int64_t written = syscall(SYS_pwrite64, file, bytes.data(), bytes.size(), size_);
+    const int64_t written = syscall(SYS_pwrite64, number_, bytes.data(), bytes.size(), size_);
     if (written < 0 && errno == EINTR) continue;
     if (written <= 0) return written < 0 ? errno : ENOSPC;
     bytes.remove_prefix(written);
@@ -67,28 +86,29 @@ int CaptureFile::Append(std::string_view bytes) {
 
 int CaptureFile::Commit() {
   if (std::rename(draft_path_, path_) != 0) return errno;
-  file_.Close();  // Only now, so that the file at the path is always locked.
-  std::swap(file_, draft_);
+  UnmapPages(lock_, 1);  // Only now, so that the file at the path is always locked.
+  lock_ = std::exchange(draft_lock_, nullptr);
   drafting_ = false;
   exists_ = true;
   return 0;
 }
 
 void CaptureFile::Abandon(uint64_t size) {
-  if (drafting_) unlink(draft_path_);
-  draft_.Close();
+  if (drafting_) {
+    unlink(draft_path_);
+    UnmapPages(std::exchange(draft_lock_, nullptr), 1);
+    descriptor_.Close();
+  } else if (size_ > size && Reopen() == 0) {
+    syscall(SYS_ftruncate, number_, size);
+  }
   drafting_ = false;
   size_ = size;
-  struct stat status {};
-  if (const int file = file_.Checked(status);
-      file >= 0 && static_cast<uint64_t>(status.st_size) > size) {
-    syscall(SYS_ftruncate, file, size);
-  }
 }
 
-void CaptureFile::Close() {
-  file_.Close();
-  draft_.Close();
+void CaptureFile::Unlock() { UnmapPages(std::exchange(lock_, nullptr), 1); }
+
+void CaptureFile::Rest() {
+  if (lock_ != nullptr) descriptor_.Close();
 }
 
 }  // namespace tfleak

@@ -1,6 +1,7 @@
 // One process's capture on disk. Plain writes, so that a full disk is an error and not a signal,
-// and so that it works on network file systems. While it is open it holds a lock, by which readers
-// tell a running job from a killed one. Does not call malloc. Not thread safe.
+// and so that it works on network file systems. It holds a lock, by which readers tell a running
+// job from a killed one. The lock hangs on a mapping that is never touched, so it needs no open
+// descriptor. Does not call malloc. Not thread safe.
 
 #ifndef TFLEAK_CAPTURE_CAPTURE_FILE_H_
 #define TFLEAK_CAPTURE_CAPTURE_FILE_H_
@@ -27,10 +28,18 @@ class CaptureFile {
 
   // Removes an unfinished version, and cuts the file back to `size`.
   void Abandon(uint64_t size);
-  void Close();
 
   // Append leaves this much of the file size limit unused.
   void Reserve(uint64_t bytes) { reserved_ = bytes; }
+
+  // Gives up the descriptor until it is needed again, unless the lock would go with it.
+  void Rest();
+  // Gets it back, as Append does.
+  int Reopen();
+  // A forked child has no part in the lock after this.
+  void Close() { descriptor_.Close(); }
+  // With Close, tells readers that nothing more will come.
+  void Unlock();
 
   bool exists() const { return exists_; }
   uint64_t size() const { return size_; }
@@ -40,8 +49,10 @@ class CaptureFile {
 
   char path_[PATH_MAX] = {};
   char draft_path_[PATH_MAX + 8] = {};
-  Descriptor file_;
-  Descriptor draft_;
+  Descriptor descriptor_;
+  int number_ = -1;  // As of the last Reopen.
+  void* lock_ = nullptr;
+  void* draft_lock_ = nullptr;
   bool drafting_ = false;
   bool exists_ = false;
   uint64_t size_ = 0;

@@ -1,10 +1,12 @@
 #include "capture/reader.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstring>
 
 #include "absl/cleanup/cleanup.h"
@@ -256,9 +258,7 @@ absl::StatusOr<Capture> ReadCapture(const std::string& path) {
   if (file < 0) return absl::NotFoundError(std::strerror(errno));
   const absl::Cleanup closer = [file] { close(file); };
   // Asked first: a job that ends after this still has its last words in what is read below.
-  struct flock lock {};
-  lock.l_type = F_RDLCK;
-  bool locked = fcntl(file, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+  bool locked = flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   struct stat status {};
   fstat(file, &status);
   // A version that the job has replaced since it was opened has lost its lock.

@@ -75,6 +75,8 @@ void Writer::AppendLastWords(std::string_view warning, EndRecord end) {
 }
 
 int Writer::Update(bool compact) {
+  // A job that has run out of descriptors may give one back.
+  if (file_.exists() && file_.Reopen() == EMFILE) return 0;
   const uint64_t spare = compact ? 0 : size_when_rewritten_;
   const bool bloated = file_.size() > size_when_rewritten_ + spare + kSpareFileBytes;
   if (file_.exists() && !bloated && !history_.WantsCoarsening()) return AppendNews();

@@ -93,6 +93,14 @@ TEST_F(WriterTest, AFileAtItsSizeLimitStaysWholeAndTakesLastWords) {
   EXPECT_EQ(capture.end.value, 3U);
 }
 
+TEST_F(WriterTest, CountsAsRunningWithNoDescriptorOpen) {
+  ASSERT_EQ(Pass(), 0);
+  writer_.file().Rest();
+  EXPECT_TRUE(Read().running);
+  ASSERT_EQ(Pass(), 0);
+  EXPECT_EQ(LiveBytes(Read()), 2000);
+}
+
 TEST_F(WriterTest, AVanishedFolderIsAnError) {
   ASSERT_EQ(Pass(), 0);
   std::filesystem::remove_all(folder_);

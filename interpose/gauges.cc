@@ -81,10 +81,14 @@ void Gauges::ReadRss(PointRecord& point) {
   if (file < 0 && statm_.Open("/proc/self/statm", O_RDONLY)) file = statm_.Checked(status);
   char buffer[96];
   const int64_t size = syscall(SYS_pread64, file, buffer, sizeof buffer, 0);
-  std::string_view text(buffer, std::max<int64_t>(size, 0));
-  TakeNumber(text);
-  point.rss = TakeNumber(text) * kPageBytes;
-  point.file_rss = TakeNumber(text) * kPageBytes;
+  if (size > 0) {  // Else the job has no descriptor to spare, and the last figures stand.
+    std::string_view text(buffer, size);
+    TakeNumber(text);
+    rss_ = TakeNumber(text) * kPageBytes;
+    file_rss_ = TakeNumber(text) * kPageBytes;
+  }
+  point.rss = rss_;
+  point.file_rss = file_rss_;
 }
 
 uint64_t MemoryLimit() {

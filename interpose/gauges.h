@@ -45,6 +45,8 @@ class Gauges {
   Descriptor statm_;
   Allowance for_allocator_;
   Allowance for_mappings_;
+  uint64_t rss_ = 0;
+  uint64_t file_rss_ = 0;
   uint64_t allocator_free_ = 0;
   uint64_t rss_when_measured_ = 0;
   uint64_t peak_rss_ = 0;

@@ -27,6 +27,8 @@ constexpr uint64_t kPointIntervalInLoop = 100 * kMillisecond;
 constexpr uint64_t kLookInterval = 100 * kMillisecond;
 constexpr uint64_t kPatienceForStop = 2 * kSecond;
 constexpr size_t kStackForPoint = 12 << 10;
+// A short process that runs no loop never finds a descriptor of ours among its own.
+constexpr uint64_t kAgeToKeepFilesOpen = 3 * kSecond;
 constexpr int64_t kNotableBytes = 1 << 20;
 // Filling a block of this size may be what gets the job killed, so it is written down first.
 constexpr size_t kFatalBlock = 64 << 20;
@@ -186,6 +188,7 @@ void Recorder::AddPoint(PointKind kind, uint64_t now) {
   point.steps = steps_;
   point.sample_bytes = budget_.SmallBlockMean();
   gauges_.Measure(now, mappings_, point);
+  if (!KeepsFilesOpen(now)) gauges_.Close();
   writer_.history().AddPoint(point);
   budget_.Review(live_samples.size(), now);
   last_point_ = now;
@@ -203,13 +206,20 @@ void Recorder::Sync(uint64_t now, bool last) {
   NoteLimits();
   labeller_.ReportElements();
   const int error = writer_.Sync(last);
+  if (!KeepsFilesOpen(now)) writer_.file().Rest();
   if (error == 0) return;
   phase_ = Phase::kRetired;
   SamplingBudget::StopSampling();
   failed_ = true;
   writer_.AppendLastWords(
       Text<128>().Set("Recording stopped early: ", DescribeError(error), ".").view(), {});
+  writer_.file().Rest();
+  gauges_.Close();
   if (!settings_.warned_of_folder) WarnOfFolder(settings_, error);
+}
+
+bool Recorder::KeepsFilesOpen(uint64_t now) const {
+  return steps_ != 0 || now >= kAgeToKeepFilesOpen;
 }
 
 void Recorder::NoteLimits() {
@@ -273,6 +283,7 @@ bool Recorder::End(EndRecord end) {
 void Recorder::Retire() {
   phase_ = Phase::kRetired;
   SamplingBudget::StopSampling();
+  writer_.file().Unlock();
   CloseFiles();
 }
 

@@ -83,6 +83,7 @@ class Recorder {
   void Tick(uint64_t now, bool urgent);
   void AddPoint(PointKind kind, uint64_t now);
   void Sync(uint64_t now, bool last);
+  bool KeepsFilesOpen(uint64_t now) const;
   void NoteLimits();
   uint64_t Now() const { return MonotonicNanos() - start_; }
 
