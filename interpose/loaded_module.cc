@@ -30,6 +30,20 @@ std::string_view BuildIdIn(uintptr_t notes, size_t size) {
   return {};
 }
 
+// The table of libraries linked without --hash-style=gnu. It lists imports as well.
+template <typename IsNamed>
+uint32_t FindInSysvTable(const uint32_t* table, std::string_view name, IsNamed is_named) {
+  if (table == nullptr || table[0] == 0) return 0;
+  uint32_t hash = 0;
+  for (const char letter : name) {
+    hash = (hash << 4) + static_cast<uint8_t>(letter);
+    hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
+  }
+  uint32_t i = table[2 + hash % table[0]];
+  while (i != 0 && !is_named(i)) i = table[2 + table[0] + i];
+  return i;
+}
+
 uint32_t GnuHash(std::string_view name) {
   uint32_t hash = 5381;
   for (const char letter : name) hash = hash * 33 + static_cast<uint8_t>(letter);
@@ -122,10 +136,14 @@ uint32_t LoadedModule::SymbolIndex(const char* name, bool imports_too) const {
   const auto* table = reinterpret_cast<const uint32_t*>(DynamicAddress(DT_GNU_HASH));
   const auto* symbols = reinterpret_cast<const Elf64_Sym*>(DynamicAddress(DT_SYMTAB));
   const auto* names = reinterpret_cast<const char*>(DynamicAddress(DT_STRTAB));
-  if (table == nullptr || table[0] == 0 || symbols == nullptr || names == nullptr) return 0;
+  if (symbols == nullptr || names == nullptr) return 0;
   const auto is_named = [&](uint32_t i) {
     return std::strcmp(names + symbols[i].st_name, name) == 0;
   };
+  if (table == nullptr || table[0] == 0) {
+    return FindInSysvTable(reinterpret_cast<const uint32_t*>(DynamicAddress(DT_HASH)), name,
+                           is_named);
+  }
   const uint32_t first_hashed = table[1];
   const uint32_t* buckets = table + 4 + size_t{2} * table[2];
   const uint32_t* chain = buckets + table[0];

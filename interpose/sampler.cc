@@ -19,7 +19,8 @@ constexpr size_t kLargestBlock = size_t{1} << 48;
 // A size class may lose this many samples in this time before its T doubles.
 constexpr uint32_t kDeathsPerWindow = 128;
 constexpr uint64_t kShortestWindow = 128 * kMillisecond;
-constexpr int kMostDoublings = 14;
+// Filling a large block costs the program more than recording it, so those stay finely sampled.
+constexpr int kMostDoublings[kSizeClasses] = {14, 14, 2, 4};
 
 // T doubles with each further so many live samples, so their number grows with the logarithm of
 // the heap.
@@ -76,7 +77,7 @@ void SamplingBudget::CountDeath(int size_class, uint64_t now) {
   Window& window = windows_[size_class];
   if (!adapt_ || ++window.deaths < kDeathsPerWindow) return;
   const bool too_fast = now - window.start < kShortestWindow;
-  window = {now, 0, std::min(window.doublings + (too_fast ? 1 : 0), kMostDoublings)};
+  window = {now, 0, std::min(window.doublings + (too_fast ? 1 : 0), kMostDoublings[size_class])};
   Publish();
 }
 

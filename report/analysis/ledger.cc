@@ -101,7 +101,8 @@ Rate Tally::RateWithInterval(double grain) const {
   return {rate, std::min(rate, rate + shift - half), rate + shift + half};
 }
 
-Ledger::Ledger(const Capture& capture, const Window& window, const std::vector<uint32_t>& kinds)
+Ledger::Ledger(const Capture& capture, const Window& window, const std::vector<uint32_t>& kinds,
+               const std::vector<bool>& scratch)
     : cohorts_(capture.contexts.size()) {
   if (window.size() == 0) return;
   const auto end = static_cast<uint32_t>(window.size());
@@ -142,9 +143,11 @@ Ledger::Ledger(const Capture& capture, const Window& window, const std::vector<u
       continue;
     }
     const bool collected = change.kind == ChangeKind::kCollected && birth > 0;
-    if (death == end && !collected) continue;
+    const bool fleeting = scratch[change.context] && death == birth + 1;
+    if (death == end && !collected && !fleeting) continue;
     add(end, -1, guess);
-    if (death > birth) add(death, 1, !collected ? 0 : death < end || end_tells ? 1 : share);
+    if (death > birth && !fleeting)
+      add(death, 1, !collected ? 0 : death < end || end_tells ? 1 : share);
   }
 }
 

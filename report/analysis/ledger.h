@@ -52,7 +52,9 @@ class Ledger {
  public:
   // `kinds` puts contexts that are alike into one class, numbered from 0. Where no collection came
   // late enough to tell which survivors are garbage, each class is judged by the last one that did.
-  Ledger(const Capture& capture, const Window& window, const std::vector<uint32_t>& kinds);
+  // Blocks of `scratch` contexts count only if more than one point sees them.
+  Ledger(const Capture& capture, const Window& window, const std::vector<uint32_t>& kinds,
+         const std::vector<bool>& scratch);
 
   const std::vector<Cohort>& Of(uint32_t context) const { return cohorts_[context]; }
 

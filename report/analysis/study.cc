@@ -20,6 +20,17 @@ std::vector<uint32_t> KindsOf(const Capture& capture, const Stacks& stacks) {
   return kinds;
 }
 
+// A point falls inside Session.run, where a session of that iteration holds copies of the whole
+// graph. They grow with the graph, but do not outlive the iteration.
+std::vector<bool> ScratchOf(const Capture& capture, const Stacks& stacks) {
+  std::vector<bool> scratch;
+  scratch.reserve(capture.contexts.size());
+  for (const ContextRecord& context : capture.contexts) {
+    scratch.push_back((stacks.CluesOf(context.python) & kSession) != 0 && context.node == 0);
+  }
+  return scratch;
+}
+
 }  // namespace
 
 Study::Study(const Capture& capture, Symbolizer& symbolizer, const std::string& loop_name)
@@ -27,7 +38,7 @@ Study::Study(const Capture& capture, Symbolizer& symbolizer, const std::string& 
       stacks(capture, symbolizer),
       window(ChooseWindow(capture, stacks, loop_name)),
       stages(TracePipelines(capture)) {
-  ledger_.emplace(capture, window, KindsOf(capture, stacks));
+  ledger_.emplace(capture, window, KindsOf(capture, stacks), ScratchOf(capture, stacks));
   Series grains = Gauge(&PointRecord::sample_bytes);
   std::sort(grains.begin(), grains.end());
   grain_ = std::max(grains.empty() ? 0 : grains[grains.size() / 2],
