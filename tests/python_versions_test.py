@@ -1,0 +1,74 @@
+"""Every CPython at hand: the tests' own, and those that TEST_PYTHONS lists, separated by colons."""
+
+import functools
+import os
+import re
+import sys
+
+import pytest
+
+import harness
+
+PYTHONS = [sys.executable, *filter(None, os.environ.get("TEST_PYTHONS", "").split(":"))]
+SCRIPT = harness.PROGRAMS / "small_objects.py"
+BYTES_PER_ITERATION = 200 * (433 + 8)
+
+pytestmark = pytest.mark.parametrize("interpreter", PYTHONS)
+
+
+def evaluate(interpreter, expression):
+    return harness.run(interpreter, "-c", f"import sys, sysconfig; print({expression})").stdout
+
+
+@functools.cache
+def row_of(interpreter):
+    """The numbers and the opcodes of the version's row, or None."""
+    minor = int(evaluate(interpreter, "sys.version_info[1]"))
+    source = (harness.ROOT / "interpose" / "python" / "layout.cc").read_text()
+    row = re.search(rf'\{{({minor}, [^"]*)([^}}]*)\}}', source)
+    return row and (re.findall(r"-?\d+", row[1]), re.sub(r'["\s]', "", row[2]))
+
+
+def test_the_layout_matches_the_headers_and_the_opcode_tables(tmp_path, interpreter):
+    if row_of(interpreter) is None:
+        pytest.skip("this version has no row")
+    numbers, opcodes = row_of(interpreter)
+    headers = evaluate(interpreter, "sysconfig.get_path('include')").strip()
+    harness.run("gcc", f"-I{headers}", harness.PROGRAMS / "python_layout.c", cwd=tmp_path)
+    assert harness.run(tmp_path / "a.out").stdout.split() == numbers
+    assert (
+        harness.run(interpreter, harness.PROGRAMS / "python_opcodes.py").stdout.strip() == opcodes
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "tool", "env"),
+    [
+        pytest.param((), "", {}, id="plain"),
+        pytest.param((), "", {"PYTHONMALLOC": "malloc"}, id="malloc"),
+        pytest.param((), "", {"PYTHONMALLOC": "debug"}, id="debug"),
+        pytest.param(("-X", "dev"), "", {}, id="dev"),
+        pytest.param(("-X", "tracemalloc"), "", {}, id="tracemalloc-at-start"),
+        pytest.param((), "tracemalloc", {}, id="tracemalloc"),
+        pytest.param((), "tracing", {}, id="tracing"),
+    ],
+)
+def test_small_objects_get_their_stack(tmp_path, interpreter, options, tool, env):
+    capture = harness.preload(tmp_path, interpreter, "-S", *options, SCRIPT, tool, env=env)
+    # 3.7 has no way to call the collector's callback at the recursion limit, and says so.
+    if evaluate(interpreter, "sys.version_info[1]") != "7\n":
+        assert "Exception ignored" not in capture.job.stderr
+    process = capture.process()
+    if row_of(interpreter) is None:
+        assert any("unknown to tfleak" in warning for warning in process["warnings"])
+        assert process["verdict"] != "healthy"
+        return
+    finding = process["findings"][0]
+    assert process["verdict"] == "leak"
+    # tracemalloc keeps a record of each object, on the same line.
+    assert 0.7 < finding["bytes_per_iteration"] / BYTES_PER_ITERATION < 1.6
+    assert [(frame["function"], frame["line"]) for frame in finding["python_stack"]] == [
+        ("größen", harness.marked_line(SCRIPT)),
+        ("fill", harness.marked_line(SCRIPT, "# caller")),
+        ("<module>", harness.marked_line(SCRIPT, "# outermost")),
+    ]
