@@ -42,7 +42,8 @@ void TakeOverSignals() {
 }  // namespace
 
 void PrintSummary(const char* viewer, const Settings& settings) {
-  if (!HasStandardError()) return;
+  // A folder that has vanished has had its warning.
+  if (!HasStandardError() || access(settings.folder.c_str(), F_OK) != 0) return;
   TakeOverSignals();
   const char* arguments[] = {
       viewer, "summary", settings.folder.c_str(), "--root", settings.root.c_str(), nullptr};

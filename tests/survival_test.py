@@ -72,7 +72,8 @@ def test_a_vanished_folder_gets_one_warning(tmp_path):
     statement = "import shutil; shutil.rmtree(os.environ['TFLEAK_OUTPUT']); leak(50); print('done')"
     job = harness.preload(tmp_path / "capture", *STEPPING, statement).job
     assert job.stdout == "done\n"
-    assert len(warnings(job)) == 1
+    [warning] = job.stderr.splitlines()
+    assert "the folder is gone" in warning
 
 
 def test_a_file_size_limit_gets_one_warning_and_no_signal(tmp_path):
