@@ -13,6 +13,8 @@ constexpr uint64_t kWarmUpPasses = 3;
 constexpr int64_t kGrowthToCollectInFunction = 1500 << 10;
 constexpr int64_t kGrowthToCollect = 512 << 20;
 constexpr int64_t kGrowthBetweenCollections = 4;  // As a factor.
+// Once the growth is known to be garbage, collecting it would only hide it.
+constexpr int64_t kGrowthAfterGarbage = 32;
 
 }  // namespace
 
@@ -38,11 +40,20 @@ Pacer::Needs Pacer::PassBegan(const LoopRecord& loop, LoopTraits traits, int64_t
 
 bool Pacer::NeedsCollection(const State& state, LoopTraits traits, int64_t live_bytes) {
   const int64_t growth = live_bytes - state.live_after_warm_up;
-  const int64_t proven = std::max<int64_t>(live_after_collection_ - state.live_after_warm_up, 0);
+  const int64_t proven =
+      std::max(live_after_collection_ - state.live_after_warm_up, growth_when_asked_);
   const int64_t least = traits.in_function ? kGrowthToCollectInFunction : kGrowthToCollect;
   if (!settings_.may_collect || growth < least + proven * kGrowthBetweenCollections) return false;
-  live_after_collection_ = live_bytes;  // In case it does not come.
+  growth_when_asked_ = growth;
+  live_when_asked_ = live_bytes;
   return true;
+}
+
+void Pacer::FullCollectionEnded(int64_t live_bytes) {
+  if (live_when_asked_ != 0 && live_when_asked_ - live_bytes > growth_when_asked_ / 2)
+    growth_when_asked_ *= kGrowthAfterGarbage;
+  live_when_asked_ = 0;
+  live_after_collection_ = live_bytes;
 }
 
 }  // namespace tfleak

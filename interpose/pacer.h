@@ -27,7 +27,7 @@ class Pacer {
   explicit Pacer(const Settings& settings) : settings_(settings) {}
 
   Needs PassBegan(const LoopRecord& loop, LoopTraits traits, int64_t live_bytes, uint64_t now);
-  void FullCollectionEnded(int64_t live_bytes) { live_after_collection_ = live_bytes; }
+  void FullCollectionEnded(int64_t live_bytes);
 
  private:
   struct State {
@@ -42,6 +42,9 @@ class Pacer {
   MappedVector<State> states_;
   bool has_marks_ = false;
   int64_t live_after_collection_ = 0;
+  // At the last collection that the recorder asked for.
+  int64_t growth_when_asked_ = 0;
+  int64_t live_when_asked_ = 0;
 };
 
 }  // namespace tfleak

@@ -15,6 +15,7 @@ def pytest_addoption(parser):
         default=harness.WHEEL_PYTHON,
         help="the Python whose TensorFlow to test (default: the official wheel's environment)",
     )
+    parser.addoption("--envs", type=Path, help="the folder given to tools/make_envs.sh")
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 

@@ -33,13 +33,15 @@ fi
 tidy() {
   set -euo pipefail
   local flags=(-std=c++17 -I.) stamp
+  ! grep -q '^#include "tensorflow/' "$1" ||
+    flags+=(-isystem "$VENV"/lib/python3*/site-packages/tensorflow/include)
   stamp=$CACHE/tidy/$(g++ "${flags[@]}" -MM -MT '' "$1" | tr -d ':\134' |
     xargs cat .clang-tidy tools/lint.sh | sha256sum | cut -c 1-64)
   [[ -e $stamp ]] && return
   clang-tidy-22 --quiet "$1" -- "${flags[@]}" && touch "$stamp"
 }
 export -f tidy
-export CACHE
+export CACHE VENV
 mkdir -p "$CACHE/tidy"
 
 failed=()

@@ -15,3 +15,12 @@ cc_library(
         "@prefix//:absl",
     ],
 )
+
+cc_test(
+    name = "analysis_test",
+    srcs = glob(["*_test.cc"]),
+    deps = [
+        ":analysis",
+        "@prefix//:gtest_main",
+    ],
+)

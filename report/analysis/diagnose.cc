@@ -164,7 +164,7 @@ class Judge {
                             " that is in no block that tfleak saw. Look for threads that never end "
                             "and mapped files, or run with --exact.");
     }
-    if (kSamplesToNotice * study_.grain() > kMostUnnoticed) {
+    if (kSamplesToNotice * study_.grain() > kMostUnnoticed && rss_growth_ >= kLeastLeak) {
       reason = absl::StrCat(
           "With a sample every ", FormatBytes(study_.grain()),
           ", a leak could have gone unseen. Set TFLEAK_SAMPLE_BYTES=32KiB, or run with --exact.");

@@ -20,7 +20,12 @@ void NameRuns(std::vector<LaunchedProcess>& processes) {
     if (whole.cluster.empty()) whole.cluster = process.launch.cluster;
     whole.is_prelude &= process.launch.is_prelude;
   }
-  std::map<std::string, std::pair<int, uint64_t>> latest;  // Each id's count, and when it ended.
+  struct Occurrence {
+    int number = 1;
+    uint64_t end_nanos = 0;
+    std::map<std::string, std::string> root_of_rank;
+  };
+  std::map<std::string, Occurrence> latest;
   for (LaunchedProcess& process : processes) {
     const Launch& whole = launches[process.launch.root];
     std::string& run = process.report.run;
@@ -29,10 +34,14 @@ void NameRuns(std::vector<LaunchedProcess>& processes) {
     if (!absl::StartsWith(run, "slurm-") && !absl::StartsWith(run, "mpi-") &&
         !absl::StartsWith(run, "cluster-"))
       continue;
-    auto& [count, end] = latest[run];
-    if (count == 0 || whole.begin_nanos > end) ++count;
-    end = std::max(end, whole.end_nanos);
-    if (count > 1) absl::StrAppend(&run, "#", count);
+    Occurrence& current = latest[run];
+    const std::string rank = process.report.id.host + " " + process.report.id.rank;
+    const bool taken =
+        current.root_of_rank.try_emplace(rank, whole.root).first->second != whole.root;
+    if (taken && whole.begin_nanos > current.end_nanos)
+      current = {current.number + 1, 0, {{rank, whole.root}}};
+    current.end_nanos = std::max(current.end_nanos, whole.end_nanos);
+    if (current.number > 1) absl::StrAppend(&run, "#", current.number);
   }
 }
 

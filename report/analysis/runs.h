@@ -25,7 +25,7 @@ struct LaunchedProcess {
 };
 
 // A run id that comes from a cluster can come again, as when a batch job runs two programs. So
-// launches that share one are the same run only if they overlap in time.
+// a new run begins when a rank comes again after all earlier launches have ended.
 std::vector<ProcessReport> ArrangeByRun(std::vector<LaunchedProcess> processes, bool fold_alike);
 
 }  // namespace tfleak

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/strings/strip.h"
+
 namespace tfleak {
 namespace {
 
@@ -114,7 +116,9 @@ uint32_t Study::BlamedStack(uint32_t number) const {
 std::optional<Kernel> Study::KernelOf(uint32_t number) const {
   const ContextRecord& context = capture.contexts[number];
   if (context.op == 0) return std::nullopt;
-  return Kernel{std::string(capture.strings[context.op]),
+  // TensorFlow renames the ops that it hands to oneDNN.
+  const std::string op(capture.strings[context.op]);
+  return Kernel{std::string(absl::StripPrefix(absl::StripPrefix(op, "_MklNative"), "_Mkl")),
                 std::string(capture.strings[context.node])};
 }
 

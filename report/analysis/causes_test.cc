@@ -1,0 +1,43 @@
+#include "report/analysis/causes.h"
+
+#include "gtest/gtest.h"
+
+namespace tfleak {
+namespace {
+
+std::string NameOf(Clues clues, bool Facts::*fact = nullptr, Evidence evidence = {}) {
+  Facts facts;
+  if (fact != nullptr) facts.*fact = true;
+  evidence.clues = clues;
+  return CauseOf(evidence, facts).name;
+}
+
+TEST(Causes, AStackAloneDoesNotBlameTheGraph) {
+  EXPECT_EQ(NameOf(kFramework | kGraphBuilding), "unknown");
+  EXPECT_EQ(NameOf(kFramework | kGraphBuilding, &Facts::adds_ops), "graph-growth");
+  EXPECT_EQ(NameOf(kFramework | kGraphBuilding, &Facts::keeps_graphs), "graphs-kept");
+}
+
+TEST(Causes, ResultsAreTheUsersEvenWhileAFunctionRetraces) {
+  EXPECT_EQ(NameOf(kTracing, &Facts::traces), "retracing");
+  EXPECT_EQ(NameOf(kFunctionCall, &Facts::traces, {Domain::kPool, 0, "MatMul", true}),
+            "tensors-kept");
+}
+
+TEST(Causes, CachesNeedTheirOwnEvidence) {
+  EXPECT_EQ(NameOf(kConversion | kTensor), "tensors-kept");
+  EXPECT_EQ(NameOf(kConversion | kTensor, &Facts::caches_scalars), "scalar-cache");
+  EXPECT_EQ(NameOf(kInstantiation, &Facts::caches_kernels, {Domain::kHeap, 0, "Add"}),
+            "kernel-cache");
+  EXPECT_EQ(NameOf(kXla), "xla-recompilation");
+  EXPECT_EQ(NameOf(kOneDnn), "onednn-cache");
+}
+
+TEST(Causes, RegistriesTakeTheArraysThatTheyHold) {
+  EXPECT_EQ(NameOf(kNumPy), "arrays-kept");
+  EXPECT_EQ(NameOf(kNumPy, &Facts::registers_generators), "generator-registry");
+  EXPECT_EQ(NameOf(kNumPy, &Facts::registers_functions), "py-function-registry");
+}
+
+}  // namespace
+}  // namespace tfleak

@@ -1,0 +1,163 @@
+// Seeded synthetic captures, sampled as the recorder samples, with known answers.
+
+#include "report/analysis/diagnose.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <random>
+
+#include "gtest/gtest.h"
+
+namespace tfleak {
+namespace {
+
+constexpr double kMean = 32768;
+constexpr uint32_t kForever = UINT32_MAX;
+
+class Job {
+ public:
+  Job(uint32_t iterations, uint32_t seed) : iterations_(iterations), random_(seed) {
+    capture_.header.sample_bytes = kMean;
+    capture_.loops.push_back({1, 0, LoopKind::kUser, 0, 0, iterations, 1, 1000});
+    for (uint32_t i = 0; i < iterations; ++i) {
+      capture_.points.push_back({i + 1, PointKind::kOrdinary, i * uint64_t{1000000}, 1 << 30});
+      capture_.marks.push_back({1, i, i + 1});
+    }
+  }
+
+  // In each pass, makes `count(pass)` blocks, which die in pass `death(pass)`.
+  Job& Allocate(double size, const std::function<double(uint32_t)>& count,
+                const std::function<uint32_t(uint32_t)>& death,
+                ChangeKind end = ChangeKind::kFreed) {
+    const auto context = static_cast<uint32_t>(capture_.contexts.size());
+    capture_.frames.push_back({0, static_cast<uint32_t>(capture_.strings.size()), 0, context});
+    capture_.strings.emplace_back("train.py");
+    capture_.nodes.push_back({0, context});
+    capture_.contexts.push_back({Domain::kHeap, context});
+    const double chance = -std::expm1(-size / kMean);
+    for (uint32_t pass = 1; pass < iterations_; ++pass) {
+      const int picked = std::binomial_distribution(static_cast<int>(count(pass)), chance)(random_);
+      const double bytes = picked * size / chance;
+      const double variance = bytes * (size / chance - size);
+      if (picked == 0) continue;
+      capture_.changes.push_back({ChangeKind::kBorn, context, pass, pass, bytes, variance});
+      if (death(pass) < iterations_)
+        capture_.changes.push_back({end, context, pass, death(pass), bytes, variance});
+    }
+    return *this;
+  }
+
+  Job& Leak(double size, double count) {
+    return Allocate(
+        size, [=](uint32_t) { return count; }, [](uint32_t) { return kForever; });
+  }
+
+  Job& Churn(double size, double count, uint32_t life) {
+    return Allocate(
+        size, [=](uint32_t) { return count; }, [=](uint32_t pass) { return pass + life; });
+  }
+
+  ProcessReport Diagnose() {
+    std::stable_sort(capture_.changes.begin(), capture_.changes.end(),
+                     [](const auto& a, const auto& b) { return a.point < b.point; });
+    Symbolizer symbolizer(testing::TempDir());
+    return tfleak::Diagnose(capture_, symbolizer, "");
+  }
+
+ private:
+  uint32_t iterations_;
+  std::mt19937 random_;
+  Capture capture_;
+};
+
+TEST(Diagnose, IntervalsHoldTheTrueRateAsOftenAsTheyClaim) {
+  constexpr int kRuns = 400;
+  for (const double blocks : {30, 300, 3000}) {
+    int held = 0;
+    for (int seed = 0; seed < kRuns; ++seed) {
+      const Rate rate = Job(150, seed).Leak(100, blocks).Churn(500, 200, 2).Diagnose().live_rate;
+      held += rate.low <= 100 * blocks && 100 * blocks <= rate.high ? 1 : 0;
+    }
+    std::cout << "held " << held << " of " << kRuns << " at " << 100 * blocks << " B\n";
+    EXPECT_GE(held, 0.92 * kRuns);
+    EXPECT_LT(held, kRuns);  // Nor are they just wide.
+  }
+}
+
+TEST(Diagnose, AFlatRunIsNotCalledALeak) {
+  constexpr int kRuns = 1000;
+  int alarms = 0;
+  for (int seed = 0; seed < kRuns; ++seed) {
+    const uint32_t iterations = 10 + seed % 190;
+    Job job(iterations, seed);
+    job.Churn(200, 20000, 1).Churn(4000, 500, 1 + iterations / 12).Churn(1e6, 8, 2);
+    alarms += job.Diagnose().verdict == Verdict::kLeak ? 1 : 0;
+  }
+  std::cout << alarms << " false alarms in " << kRuns << "\n";
+  EXPECT_LE(alarms, kRuns / 200);
+}
+
+TEST(Diagnose, ASmallLeakShowsBesideAThousandTimesMoreChurn) {
+  constexpr int kRuns = 20;
+  double sum = 0;
+  for (int seed = 0; seed < kRuns; ++seed) {
+    const ProcessReport report = Job(200, seed).Leak(200, 100).Churn(2000, 10000, 1).Diagnose();
+    ASSERT_EQ(report.verdict, Verdict::kLeak);
+    EXPECT_EQ(report.findings[0].location.value_or(Location()).line, 1);
+    sum += report.findings[0].rate.value;
+  }
+  EXPECT_NEAR(sum / kRuns, 20000, 1500);
+}
+
+TEST(Diagnose, ACacheThatFillsIsBoundedAndHidesNoLeak) {
+  EXPECT_EQ(Job(200, 1).Churn(1e5, 10, 80).Diagnose().verdict, Verdict::kBounded);
+  const ProcessReport both = Job(200, 1).Churn(1e5, 10, 80).Leak(200, 150).Diagnose();
+  ASSERT_EQ(both.verdict, Verdict::kLeak);
+  EXPECT_NEAR(both.steady_rate.value, 30000, 8000);
+}
+
+TEST(Diagnose, SawTeethAreHealthyUnlessTheCollectorMakesThem) {
+  const auto ten = [](uint32_t) { return 10; };
+  const auto next_flush = [](uint32_t pass) { return (pass / 45 + 1) * 45; };
+  EXPECT_EQ(Job(200, 1).Allocate(1e5, ten, next_flush).Diagnose().verdict, Verdict::kHealthy);
+  EXPECT_EQ(Job(200, 1).Allocate(1e5, ten, next_flush, ChangeKind::kCollected).Diagnose().verdict,
+            Verdict::kGcCycles);
+}
+
+TEST(Diagnose, ADoublingContainerIsALeakBetweenDoublings) {
+  const auto at_powers_of_two = [](uint32_t pass) { return (pass & (pass - 1)) == 0 ? pass : 0; };
+  const auto next_power = [](uint32_t pass) { return 2 * pass; };
+  EXPECT_EQ(Job(200, 1).Allocate(3e5, at_powers_of_two, next_power).Diagnose().verdict,
+            Verdict::kLeak);
+}
+
+TEST(Diagnose, OneJumpIsNoLeakButALateOnsetIs) {
+  const auto never = [](uint32_t) { return kForever; };
+  EXPECT_EQ(Job(200, 1)
+                .Allocate(
+                    1e7, [](uint32_t pass) { return pass == 170; }, never)
+                .Diagnose()
+                .verdict,
+            Verdict::kHealthy);
+  EXPECT_EQ(Job(200, 1)
+                .Allocate(
+                    2e5, [](uint32_t pass) { return pass > 150; }, never)
+                .Diagnose()
+                .verdict,
+            Verdict::kLeak);
+}
+
+TEST(Diagnose, SteadyGrowthBelowTheThresholdIsListed) {
+  const ProcessReport report = Job(200, 1).Leak(100, 60).Diagnose();
+  EXPECT_EQ(report.verdict, Verdict::kHealthy);
+  EXPECT_EQ(report.findings.size(), 1U);
+  EXPECT_GT(report.steady_rate.low, 0);
+}
+
+TEST(Diagnose, TooFewIterationsAreInconclusive) {
+  EXPECT_EQ(Job(5, 1).Leak(1e6, 10).Diagnose().verdict, Verdict::kInconclusive);
+}
+
+}  // namespace
+}  // namespace tfleak

@@ -1,0 +1,79 @@
+"""Causes and loop shapes that the corpus lacks, on real TensorFlow."""
+
+import pytest
+
+import harness
+
+SCRIPT = harness.PROGRAMS / "more_causes.py"
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+LEAKS = [
+    ("parallel_map_into_cache", "dataset-buffer", 300),
+    ("epochs_with_no_call_of_their_own", "arrays-kept", 12),
+    ("keras_callback_keeps_arrays", "arrays-kept", 15),
+    ("graph_local_to_a_function", "graph-growth", 60),
+    ("batches_kept", "tensors-kept", 200),
+    ("named_tables", "resources-kept", 100),
+    ("py_function_per_pass", "py-function-registry", None),
+    ("small_leak_in_churn", "python-objects", 2000),
+]
+
+
+@pytest.mark.parametrize(("name", "cause", "count"), LEAKS[:4] + [slow(*row) for row in LEAKS[4:]])
+def test_leak(recorded, name, cause, count):
+    process = recorded(SCRIPT, name).process()
+    top = process["findings"][0]
+    assert (process["verdict"], top["cause"]) == ("leak", cause)
+    if count is not None:
+        assert process["iterations"]["count"] == count
+        assert top["location"]["line"] == harness.marked_line(SCRIPT, f"# {name}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [row[0] for row in LEAKS])
+def test_the_advice_cures(recorded, name):
+    assert recorded(SCRIPT, name, "--fixed").process()["verdict"] == "healthy"
+
+
+def test_a_parallel_map_is_named_though_its_kernels_run_elsewhere(recorded):
+    top = recorded(SCRIPT, "parallel_map_into_cache").process()["findings"][0]
+    assert (top["kernel"]["op"], top["dataset"]["stage"], top["dataset"]["holder"]) == (
+        "Fill",
+        "Map",
+        "Cache",
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        ("cycles_in_a_function", "gc-cycles"),
+        slow("replay_buffer", "bounded"),
+        slow("flushed_every_fifty", "healthy"),
+    ],
+)
+def test_growth_that_is_no_leak(recorded, name, verdict):
+    assert recorded(SCRIPT, name).process()["verdict"] == verdict
+
+
+def test_a_custom_op_with_a_missing_free_is_named(python, recorded, tmp_path):
+    ask = (
+        "from tensorflow import sysconfig as s; print(*s.get_compile_flags(), *s.get_link_flags())"
+    )
+    flags = harness.run(python, "-c", ask).stdout.split()
+    source = harness.PROGRAMS / "leaky_op.cc"
+    harness.run("g++", "-g", "-shared", "-fPIC", source, "-o", tmp_path / "op.so", *flags)
+    process = recorded(SCRIPT, "custom_op", tmp_path / "op.so").process()
+    top = process["findings"][0]
+    assert (process["verdict"], top["cause"], top["kernel"]["op"]) == (
+        "leak",
+        "native-missing-free",
+        "Scratch",
+    )
+    assert top["native_stack"][0]["function"] == "demo::FillScratchBuffer"
+    assert top["native_stack"][0]["file"].endswith("leaky_op.cc")
+    assert top["location"]["line"] == harness.marked_line(SCRIPT, "# custom_op")

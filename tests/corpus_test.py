@@ -1,0 +1,90 @@
+"""Real TensorFlow programs with known, model-labelled answers.
+
+The quick part runs on the TensorFlow under test. With --slow every case runs, and its fixed twin
+too, on the version that truth.json names if --envs holds it (see tools/make_envs.sh).
+"""
+
+import json
+
+import pytest
+
+import harness
+
+CORPUS = harness.ROOT / "tests" / "corpus"
+QUICK = {
+    "cache_after_repeat",
+    "decode_ops_in_loop",
+    "eager_scalar_cache",
+    "healthy_train_loop",
+    "outputs_kept_in_list",
+    "pooled_tensors_kept",
+    "python_records_history",
+    "shuffle_buffer_fills",
+    "worker_threads_arenas",
+}
+TRUTHS = json.loads((CORPUS / "truth.json").read_text())
+
+
+def cases(quick):
+    for truth in TRUTHS:
+        in_ci = quick and truth["case"] in QUICK and truth["tensorflow"] == "2.19"
+        yield pytest.param(
+            truth,
+            id=f"{truth['case']}-{truth['tensorflow']}",
+            marks=() if in_ci else pytest.mark.slow,
+        )
+
+
+@pytest.fixture
+def python_for(pytestconfig, python):
+    def find(truth):
+        envs = pytestconfig.getoption("--envs")
+        if envs:
+            return envs.expanduser().resolve() / truth["tensorflow"] / "bin" / "python"
+        if truth["tensorflow"] != "2.19":
+            pytest.skip(f"needs TensorFlow {truth['tensorflow']}: give --envs")
+        return python
+
+    return find
+
+
+@pytest.mark.parametrize("truth", list(cases(quick=True)))
+def test_case(truth, python_for, tmp_path):
+    script = CORPUS / f"{truth['case']}.py"
+    process = harness.record(tmp_path / "capture", python_for(truth), script).process()
+    assert process["verdict"] in truth["verdict"]
+    assert process["iterations"]["count"] == pytest.approx(truth["steps"], abs=2)
+    top = next(iter(process["findings"]), {})
+    if "cause" in truth:
+        assert top["cause"] == truth["cause"]
+    if "op" in truth:
+        assert truth["op"] in top["kernel"]["op"]
+    if "holder" in truth:
+        assert top["dataset"]["holder"] == truth["holder"]
+    if truth.get("line"):
+        lines = script.read_text().splitlines()
+        places = [top["location"], *top["python_stack"]]
+        assert top["location"]["file"] == str(script)
+        assert any("# culprit" in lines[p["line"] - 1] for p in places if p["file"] == str(script))
+    if "bytes_per_step" in truth:
+        rate = process["live_bytes_per_iteration"]
+        assert rate == pytest.approx(truth["bytes_per_step"], rel=1 / 3)
+        assert top["bytes_per_iteration"] >= rate / 4
+
+
+@pytest.mark.parametrize("truth", list(cases(quick=False)))
+def test_fixed_twin_raises_no_alarm(truth, python_for, tmp_path):
+    script = CORPUS / f"{truth['case']}.py"
+    if '"--fixed"' not in script.read_text():
+        pytest.skip("has no twin")
+    process = harness.record(tmp_path / "capture", python_for(truth), script, "--fixed").process()
+    assert process["verdict"] not in ("leak", "gc-cycles")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("case", "rate"), [("outputs_kept_in_list", 131072), ("pooled_tensors_kept", 524288)]
+)
+def test_exact_mode_is_within_two_percent(case, rate, python, tmp_path):
+    capture = harness.record(tmp_path / "capture", python, CORPUS / f"{case}.py", flags=["--exact"])
+    assert capture.process()["live_bytes_per_iteration"] == pytest.approx(rate, rel=0.02)

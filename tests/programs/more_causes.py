@@ -1,0 +1,120 @@
+"""Small leaking and healthy programs: `more_causes.py NAME [--fixed]`. `# NAME` marks the line."""
+
+import collections
+import sys
+
+import numpy as np
+import tensorflow as tf
+
+FIXED = "--fixed" in sys.argv
+kept = []
+
+
+def custom_op():
+    library = tf.load_op_library(sys.argv[2])
+    x = tf.ones([2])
+    for _ in range(200):
+        library.scratch(x)  # custom_op
+
+
+def named_tables():
+    keys = tf.range(2000, dtype=tf.int64)
+    for step in range(100):
+        name = "table" if FIXED else f"table{step}"
+        table = tf.raw_ops.MutableHashTableV2(
+            key_dtype=tf.int64, value_dtype=tf.int64, shared_name=name
+        )
+        tf.raw_ops.LookupTableInsertV2(table_handle=table, keys=keys, values=keys)  # named_tables
+
+
+def py_function_per_pass():
+    def add(x, noise):
+        return x + noise.sum()
+
+    data = tf.data.Dataset.from_tensor_slices([1.0, 2.0])
+    current = {}
+    once = data.map(lambda x: tf.py_function(lambda y: add(y, current["noise"]), [x], tf.float32))
+    for _ in range(40):
+        noise = current["noise"] = np.ones(100_000, np.float32)
+        wrapped = lambda y, noise=noise: add(y, noise)  # noqa: E731
+        if FIXED:
+            list(once)
+        else:
+            with tf.compat.v1.get_default_graph().as_default():
+                tf.numpy_function(wrapped, [1.0], tf.float32)
+
+
+def parallel_map_into_cache():
+    images = tf.data.Dataset.range(10**9).map(
+        lambda i: tf.fill([64, 64], tf.cast(i, tf.float32)), 2
+    )
+    images = images if FIXED else images.cache()  # parallel_map_into_cache
+    for _ in images.batch(4).take(300):
+        pass
+
+
+def batches_kept():
+    batches = iter(tf.data.Dataset.from_tensors(tf.ones([64, 64])).repeat().batch(4).prefetch(2))
+    while len(kept) < 200:
+        batch = next(batches)  # batches_kept
+        kept.append(float(tf.reduce_sum(batch)) if FIXED else batch)
+
+
+def epochs_with_no_call_of_their_own():
+    x = tf.ones([8])
+    for _ in range(12):
+        kept.append(np.ones(1 if FIXED else 100_000))  # epochs_with_no_call_of_their_own
+        for _ in range(30):
+            x = x * 1.0
+
+
+def small_leak_in_churn():
+    for step in range(2000):
+        tf.reduce_sum(tf.fill([512, 1024], 1.0))
+        kept.append(None if FIXED else bytes(2000) + b"%d" % step)  # small_leak_in_churn
+
+
+def keras_callback_keeps_arrays():
+    class Keep(tf.keras.callbacks.Callback):
+        def on_epoch_end(self, epoch, logs=None):
+            kept.append(np.ones(1 if FIXED else 100_000))  # keras_callback_keeps_arrays
+
+    model = tf.keras.Sequential([tf.keras.layers.Input((4,)), tf.keras.layers.Dense(1)])
+    model.compile("sgd", "mse")
+    model.fit(np.ones((64, 4)), np.ones(64), batch_size=4, epochs=15, verbose=0, callbacks=[Keep()])
+
+
+def graph_local_to_a_function():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        total = tf.reduce_sum(tf.ones([4]))
+        for _ in range(60):
+            if not FIXED:
+                total = tf.reduce_sum(tf.constant(np.ones(20_000)))  # graph_local_to_a_function
+            session.run(total)
+
+
+def replay_buffer():
+    buffer = collections.deque(maxlen=200)
+    for _ in range(1000):
+        buffer.append(tf.random.normal([256, 256]))  # replay_buffer
+
+
+def flushed_every_fifty():
+    for step in range(420):
+        if step % 50 == 0:
+            kept.clear()
+        kept.append(tf.random.normal([128, 256]))
+
+
+def cycles_in_a_function():
+    class Node:
+        pass
+
+    for _ in range(100):
+        node = Node()
+        node.data, node.me = tf.random.normal([512, 512]), node  # cycles_in_a_function
+        kept.extend([] for _ in range(800))
+        del kept[:-800]
+
+
+globals()[sys.argv[1]]()
