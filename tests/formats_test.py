@@ -158,7 +158,8 @@ def test_a_capture_moved_away_from_tensorflow_gives_the_same_reports(python, tmp
         script = shutil.copy(SCRIPT, cluster)
         env = {"PYTHONPATH": cluster, "LD_LIBRARY_PATH": python.parents[1] / "lib"}
         folder = harness.record(tmp_path / "recorded", python, script, env=env).folder
-        assert any(f"{cluster}/tensorflow/lib".encode() in f.read_bytes() for f in folder.iterdir())
+        library = re.compile(re.escape(cluster).encode() + rb"/[\w./]*/libtensorflow")
+        assert any(library.search(file.read_bytes()) for file in folder.iterdir())
         before = reports(folder)
     assert "tensorflow::" in before["text"]
     assert reports(folder.rename(tmp_path / "moved")) == before

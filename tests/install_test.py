@@ -38,7 +38,7 @@ print(c.MallocExtension_GetOwnership(ctypes.c_void_p(c.malloc(9))))
 
 
 def test_pip_build_names_the_missing_tools(tmp_path):
-    for program in ["bash", "dirname", "uname", "xargs", "echo", "head"]:
+    for program in ["bash", "dirname", "uname", "xargs", "echo", "head", "mktemp", "rm"]:
         (tmp_path / program).symlink_to(shutil.which(program))
     build = run(ROOT / "tools" / "python" / "stage.sh", env={"PATH": tmp_path}, status=1)
     for word in ["bazel", "patchelf", "g++", "micromamba"]:

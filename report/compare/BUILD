@@ -17,6 +17,12 @@ cc_library(
 )
 
 cc_library(
+    name = "plain_op",
+    hdrs = ["plain_op.h"],
+    deps = ["@prefix//:absl"],
+)
+
+cc_library(
     name = "ab",
     srcs = [
         "ab.cc",
@@ -49,6 +55,7 @@ cc_library(
         "suppressions.h",
     ],
     deps = [
+        ":plain_op",
         ":processes",
         "//report:model",
         "//report:units",
@@ -61,6 +68,7 @@ cc_library(
     srcs = ["diff.cc"],
     hdrs = ["diff.h"],
     deps = [
+        ":plain_op",
         ":processes",
         "//report:model",
         "@prefix//:absl",
