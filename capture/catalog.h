@@ -25,7 +25,9 @@ class Catalog {
   uint32_t Intern(Record record) {
     const uint64_t key = KeyOf(record);
     uint32_t id = index_.Find(key);
-    if (id == 0 && (id = Add(record)) != 0) index_.Set(key, id);
+    if (id != 0) return id;
+    id = Add(record);
+    if (id != 0) index_.Set(key, id);
     return id;
   }
 

@@ -9,7 +9,7 @@ namespace tfleak {
 namespace {
 
 TEST(MappedIndex, AgreesWithAMapThroughGrowthAndErasure) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   MappedIndex index;
   std::map<uint64_t, uint32_t> model;
   for (uint32_t i = 1; i < 100000; ++i) {

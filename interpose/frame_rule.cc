@@ -87,7 +87,7 @@ bool LoadLibunwind(const char* path) {
       Replace("pthread_mutex_unlock", Succeed),
       Replace("sigprocmask", Succeed),
   };
-  const auto module = LoadedModule::Containing(AddressOf(space));
+  const auto module = LoadedModule::Containing(reinterpret_cast<uintptr_t>(space));
   if (!module || (module->Redirect(redirections, std::size(redirections)) & 1) == 0) return false;
   // This call initialises the library, which would undo a change to the accessors.
   set_caching_policy(*space, UNW_CACHE_NONE);

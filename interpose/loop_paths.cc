@@ -90,7 +90,8 @@ void LoopPaths::AddLevels(size_t depth, Surroundings& around) {
 uint32_t LoopPaths::LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits) {
   uint32_t id = loop_ids_.Find(key);
   if (id != 0 || traits_.size() >= kMostLoops || !traits_.Push(traits)) return id;
-  if ((id = writer_.AddLoop(loop)) != 0) loop_ids_.Set(key, id);
+  id = writer_.AddLoop(loop);
+  if (id != 0) loop_ids_.Set(key, id);
   return id;
 }
 

@@ -18,7 +18,7 @@ inline uintptr_t AddressOf(const void* pointer) { return reinterpret_cast<uintpt
 template <typename T = uintptr_t>
 T Load(uintptr_t address) {
   T value;
-  std::memcpy(&value, reinterpret_cast<const void*>(address), sizeof value);
+  std::memcpy(static_cast<void*>(&value), reinterpret_cast<const void*>(address), sizeof value);
   return value;
 }
 

@@ -13,7 +13,7 @@ namespace {
 TEST(SampleTable, AgreesWithAMapThroughGrowthAndRemoval) {
   const auto table = std::make_unique<SampleTable>();
   std::map<uintptr_t, uint32_t> model;
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   for (uint32_t i = 1; i < 100000; ++i) {
     const uintptr_t key = 16 * (1 + random() % 30000);
     Sample sample{};

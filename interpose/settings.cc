@@ -66,7 +66,7 @@ void ChooseFolder(const Cluster& cluster, Settings& settings) {
 int Probe(std::string_view folder) {
   for (Text<PATH_MAX> path; access(path.Set(folder, "/").c_str(), W_OK | X_OK) != 0;) {
     if (errno != ENOENT || folder.empty()) return errno;
-    folder = {folder.data(), folder.rfind('/')};
+    folder.remove_suffix(folder.size() - folder.rfind('/'));
   }
   return 0;
 }

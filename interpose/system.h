@@ -46,7 +46,8 @@ inline std::string_view After(std::string_view text, std::string_view marker) {
   return text;
 }
 inline std::string_view Before(std::string_view text, char end) {
-  return {text.data(), std::min(text.find(end), text.size())};
+  text.remove_suffix(text.size() - std::min(text.find(end), text.size()));
+  return text;
 }
 
 struct Hex {
@@ -75,7 +76,7 @@ class Text {
  private:
   void Append(std::string_view piece) {
     const size_t count = std::min(piece.size(), kCapacity - 1 - size_);
-    std::copy_n(piece.data(), count, bytes_ + size_);
+    std::copy_n(piece.begin(), count, bytes_ + size_);
     bytes_[size_ += count] = '\0';
   }
   void Append(uint64_t number) { AppendDigits(number, 10, 1); }

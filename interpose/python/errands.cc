@@ -100,7 +100,8 @@ Object* NewCollectionCallback() {
     return (count & ~kFlag) == 2 ? NoteCollection(arguments[0], arguments[1]) : api.build("");
   };
   const uintptr_t offset = Load(Load(AddressOf(function) + kObjectType) + kTypeVectorcallOffset);
-  std::memcpy(reinterpret_cast<char*>(function) + offset, &entry, sizeof entry);
+  std::memcpy(reinterpret_cast<char*>(function) + offset, static_cast<const void*>(&entry),
+              sizeof entry);
   return function;
 }
 

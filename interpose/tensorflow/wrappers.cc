@@ -262,8 +262,10 @@ TensorFlowFunction Row(const char* symbol, Function*& real, Function* wrapper = 
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot have them.
 #define TFLEAK_WRAP(symbol, Wrapper, feature) \
   Row(symbol, real<__LINE__>, Wrapper<__LINE__>, Feature::feature)
+// NOLINTEND(bugprone-macro-parentheses)
 
 TensorFlowFunctions AllTensorFlowFunctions() {
   // clang-format off

@@ -28,6 +28,7 @@ class Study {
   const std::vector<StagePath> stages;
 
   // The rest is about contexts, by their number in the capture.
+  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor sets it.
   const Ledger& ledger() const { return *ledger_; }
   uint32_t context_count() const { return capture.contexts.size(); }
   const Cause& CauseOf(uint32_t context) const { return *causes_[context]; }
