@@ -1,4 +1,4 @@
-"""Trains a small network, and keeps every step's predictions for a plot at the end."""
+"""Trains a small network, and keeps every step's predictions though it needs only the loss."""
 
 import tensorflow as tf
 
@@ -16,8 +16,9 @@ def train_step() -> tuple[tf.Tensor, tf.Tensor]:
     return loss, predictions
 
 
+# The cure is to keep only the loss: history.append(float(train_step()[0]))
 history = []
 for _ in range(300):
-    history.append(train_step())  # Only the loss is needed: history.append(float(train_step()[0]))
+    history.append(train_step())
 
 print(f"loss {history[0][0]:.3f} -> {history[-1][0]:.3f}")

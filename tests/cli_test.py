@@ -143,6 +143,12 @@ def test_an_unwritable_folder_costs_one_warning(tmp_path):
     assert "file/capture" in warning
 
 
+def test_a_folder_that_the_job_removes_costs_one_warning(tmp_path):
+    source = "import os, shutil; shutil.rmtree(os.environ['TFLEAK_OUTPUT'])"
+    [warning] = record(tmp_path / "capture", sys.executable, "-c", source).job.stderr.splitlines()
+    assert "the folder is gone" in warning
+
+
 def test_a_killed_job_gets_its_summary_and_run_dies_alike(tmp_path):
     arguments = ["--leak", "500000", "--die-under", "glibc"]
     capture = record(tmp_path, *LOOP, *arguments, flags=["--allocator", "glibc"], status=-9)

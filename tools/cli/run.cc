@@ -47,7 +47,8 @@ int RunCommand(RunOptions options) {
     Fail(end.status());
     return absl::IsNotFound(end.status()) ? kExitNoSuchCommand : kExitCannotExecute;
   }
-  if (folder.ok()) {
+  // If the folder has gone, the recorder has already said so.
+  if (folder.ok() && access(folder->c_str(), F_OK) == 0) {
     // Without the note, the report still says that the job was killed.
     if (end->signal != 0) NoteFatalSignal(*folder, root, end->pid, end->signal).IgnoreError();
     PrintSummary(supervisor, *folder, root);
