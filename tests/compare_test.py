@@ -1,7 +1,6 @@
 """`tfleak diff`, `check` and `watch` on real captures."""
 
 import json
-import re
 import subprocess
 import sys
 
@@ -61,7 +60,7 @@ def test_diff_matches_findings_across_an_edit(edit):
     assert lines("unchanged") == [(6, 10)]
     assert lines("cured") == [(7, None)]
     assert lines("new") == [(None, 8)]
-    assert re.search(r"train.py:10, \w*MatMul \(was train.py:6\)", tfleak("diff", *edit).stdout)
+    assert "train.py:10, MatMul (was train.py:6)" in tfleak("diff", *edit).stdout
 
 
 def test_diff_does_not_take_a_short_run_for_a_cure(leak, tmp_path):

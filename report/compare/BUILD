@@ -17,12 +17,6 @@ cc_library(
 )
 
 cc_library(
-    name = "plain_op",
-    hdrs = ["plain_op.h"],
-    deps = ["@prefix//:absl"],
-)
-
-cc_library(
     name = "ab",
     srcs = [
         "ab.cc",
@@ -55,7 +49,6 @@ cc_library(
         "suppressions.h",
     ],
     deps = [
-        ":plain_op",
         ":processes",
         "//report:model",
         "//report:units",
@@ -68,7 +61,6 @@ cc_library(
     srcs = ["diff.cc"],
     hdrs = ["diff.h"],
     deps = [
-        ":plain_op",
         ":processes",
         "//report:model",
         "@prefix//:absl",

@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "absl/strings/ascii.h"
-#include "report/compare/plain_op.h"
 #include "report/compare/processes.h"
 
 namespace tfleak {
@@ -40,7 +39,7 @@ Traits TraitsOf(const Finding& finding) {
   const auto user = std::find_if(finding.python_stack.begin(), finding.python_stack.end(),
                                  [](const Frame& frame) { return frame.user; });
   if (user != finding.python_stack.end()) traits.function = user->function;
-  if (finding.kernel) traits.op = PlainOp(finding.kernel->op);
+  if (finding.kernel) traits.op = finding.kernel->op;
   if (finding.dataset) traits.holder = finding.dataset->holder;
   if (!finding.native_stack.empty()) traits.native_function = finding.native_stack[0].function;
   return traits;

@@ -10,7 +10,6 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "report/compare/plain_op.h"
 
 namespace tfleak {
 namespace {
@@ -95,9 +94,9 @@ bool MatchesKind(const Suppression& rule, const Finding& finding) {
     });
   };
   return Matches(rule, "cause", finding.cause) || Matches(rule, "op", kernel.op) ||
-         Matches(rule, "op", PlainOp(kernel.op)) || Matches(rule, "node", kernel.node) ||
-         Matches(rule, "stage", dataset.stage) || Matches(rule, "holder", dataset.holder) ||
-         any_frame(finding.python_stack) || any_frame(finding.native_stack);
+         Matches(rule, "node", kernel.node) || Matches(rule, "stage", dataset.stage) ||
+         Matches(rule, "holder", dataset.holder) || any_frame(finding.python_stack) ||
+         any_frame(finding.native_stack);
 }
 
 bool MatchesLocation(const Suppression& rule, const Location& location) {

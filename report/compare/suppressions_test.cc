@@ -53,13 +53,6 @@ TEST(SuppressionsTest, RulesMatchWholeNames) {
   }
 }
 
-TEST(SuppressionsTest, AnOpAlsoNamesItsOneDnnKernel) {
-  const Finding finding = Leak("tensors-kept", 23, 1, "_MklNativeConv2D");
-  EXPECT_TRUE(Hides("op:Conv2D", finding));
-  EXPECT_TRUE(Hides("op:_MklNativeConv2D", finding));
-  EXPECT_FALSE(Hides("op:MatMul", finding));
-}
-
 TEST(SuppressionsTest, AWildcardDoesNotMatchWhatIsUnknown) {
   EXPECT_FALSE(Hides("op:*", Leak("python-objects", 23, 1)));
 }
