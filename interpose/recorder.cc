@@ -201,7 +201,8 @@ void Recorder::Sync(uint64_t now, bool last) {
   last_sync_ = now;
   // A vfork child shares our memory, and a raw clone has a copy of it.
   if (phase_ == Phase::kRetired || static_cast<uint32_t>(getpid()) != pid_) return;
-  notable_ |= python.running() || counters.python_arena_bytes > 0 || steps_ != 0 || live_bytes_ >= kNotableBytes;
+  notable_ |= python.running() || counters.python_arena_bytes > 0 || steps_ != 0 ||
+              live_bytes_ >= kNotableBytes;
   if (!notable_ && !writer_.history().WantsCoarsening()) return;
   NoteLimits();
   labeller_.ReportElements();

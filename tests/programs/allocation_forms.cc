@@ -1,5 +1,5 @@
-// Checks every way to fail, unless given an argument. Then, in a loop, keeps one block of each form and frees
-// another, and prints how many bytes an iteration keeps.
+// Checks every way to fail, unless given an argument. Then, in a loop, keeps one block of each form
+// and frees another, and prints how many bytes an iteration keeps.
 
 #include <malloc.h>
 
