@@ -76,7 +76,7 @@ void Descend(const char* floor) {
 }
 
 void TinyStacks() {
-  for (const size_t size : {size_t{PTHREAD_STACK_MIN}, size_t{40} << 10}) {
+  for (const size_t size : {static_cast<size_t>(PTHREAD_STACK_MIN), size_t{40} << 10}) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, size);
@@ -159,16 +159,16 @@ void ExitInSignalHandler() {
 void FailingMalloc() {
   const rlimit limit = {200 << 20, 200 << 20};
   setrlimit(RLIMIT_AS, &limit);
-  void** last = nullptr;
+  void* last = nullptr;
   for (size_t size = 1 << 20; size >= 16; size /= 4) {
     for (void* block; (block = malloc(size)) != nullptr; Step()) {
       *static_cast<void**>(block) = last;
-      last = static_cast<void**>(block);
+      last = block;
     }
   }
   while (last != nullptr) {
-    void** block = last;
-    last = static_cast<void**>(*block);
+    void* block = last;
+    last = *static_cast<void**>(block);
     free(block);
   }
   ChurnAndStep(nullptr);
