@@ -84,6 +84,11 @@ void SampleTable::Count(uintptr_t key, int change) {
   std::atomic<uint8_t>& counter = counters_[CounterOf(key)];
   const uint8_t count = counter.load(std::memory_order_relaxed);
   if (count != UINT8_MAX) counter.store(count + change, std::memory_order_relaxed);  // Else stuck.
+  std::atomic<uint64_t>& bits = in_use_[CounterOf(key) / 64];
+  const uint64_t bit = uint64_t{1} << CounterOf(key) % 64;
+  const uint64_t others = bits.load(std::memory_order_relaxed) & ~bit;
+  bits.store(counter.load(std::memory_order_relaxed) != 0 ? others | bit : others,
+             std::memory_order_relaxed);
   const size_t page = CounterOf(key) / 4096;
   if ((touched_counter_pages_[page / 64] >> page % 64 & 1) == 0) {
     touched_counter_pages_[page / 64] |= uint64_t{1} << page % 64;
@@ -112,6 +117,7 @@ bool SampleTable::Grow() {
 
 void SampleTable::Reset() {
   madvise(counters_, sizeof counters_, MADV_DONTNEED);
+  madvise(in_use_, sizeof in_use_, MADV_DONTNEED);
   for (uint64_t& pages : touched_counter_pages_) {
     AddOwnBytes(int64_t{-4096} * __builtin_popcountll(pages));
     pages = 0;

@@ -29,7 +29,8 @@ class SampleTable {
  public:
   // The first test, for `free`: one load, wrong for a few in a hundred.
   bool MayHoldAtAGlance(uintptr_t key) const {
-    return counters_[CounterOf(key)].load(std::memory_order_relaxed) != 0;
+    return (in_use_[CounterOf(key) / 64].load(std::memory_order_relaxed) >> (key >> 4) % 64 & 1) !=
+           0;
   }
   // Wrong only while the table is being changed.
   bool MayHold(uintptr_t key) const;
@@ -57,6 +58,8 @@ class SampleTable {
   bool Grow();
 
   alignas(4096) std::atomic<uint8_t> counters_[kCounters];
+  // Which counters are not 0. `free` reads only this, which stays in the processor's cache.
+  alignas(4096) std::atomic<uint64_t> in_use_[kCounters / 64];
   // The address of the slots, with the logarithm of their number in its low bits.
   std::atomic<uintptr_t> slots_;
   std::atomic<uint64_t> version_;  // Odd while keys move.

@@ -117,6 +117,14 @@ TEST(Diagnose, ACacheThatFillsIsBoundedAndHidesNoLeak) {
   EXPECT_NEAR(both.steady_rate.value, 30000, 8000);
 }
 
+TEST(Diagnose, TheDriftOfAFullCachesSamplesIsNoLeak) {
+  int bounded = 0;
+  for (int seed = 0; seed < 200; ++seed) {
+    bounded += Job(200, seed).Churn(2e4, 60, 40).Diagnose().verdict == Verdict::kBounded ? 1 : 0;
+  }
+  EXPECT_GE(bounded, 198);
+}
+
 TEST(Diagnose, SawTeethAreHealthyUnlessTheCollectorMakesThem) {
   const auto ten = [](uint32_t) { return 10; };
   const auto next_flush = [](uint32_t pass) { return (pass / 45 + 1) * 45; };

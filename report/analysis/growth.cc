@@ -13,6 +13,7 @@ constexpr size_t kMostGroups = 4096;
 constexpr double kSamplesForShape = 24;
 constexpr double kBytesForShape = 512 << 10;
 constexpr double kLeastDeviations = 2.2;
+constexpr double kLeastDeviationsAfterRise = 3.5;
 constexpr double kLeastShareOfGrowth = 0.02;
 // A group joins one at the same line that grows this much faster: a tensor's wrapper, the tensor.
 constexpr double kAbsorbingFactor = 3;
@@ -38,9 +39,16 @@ void Measure(const Study& study, size_t from, Part part, Group& group) {
   group.levels = tally.Levels();
   group.rate = tally.RateWithInterval(study.grain());
   group.trend = FindTrend(study.window.x, group.levels, from, study.grain());
-  if (group.rate.value < kLeastDeviations * std::sqrt(tally.sampling_variance()) &&
-      group.trend.shape == Trend::kGrowing) {
-    group.trend.shape = Trend::kFlat;
+  if (group.trend.shape == Trend::kGrowing) {
+    const size_t begin = group.trend.from;
+    const double variance = Sum(study, group.contexts, begin, part).sampling_variance();
+    // After a large rise, much is alive, and its samples drift as they are replaced.
+    const double deviations = begin == from ? kLeastDeviations : kLeastDeviationsAfterRise;
+    if (Slope(study.window.x, group.levels, begin) < deviations * std::sqrt(variance)) {
+      group.trend = {begin == from ? Trend::kFlat : Trend::kStopped, begin,
+                     std::max(group.trend.rise, group.levels[begin] - group.levels[from]),
+                     group.trend.swing};
+    }
   }
   group.gained =
       group.trend.shape == Trend::kGrowing ? group.levels.back() : FinalLevel(group.levels);

@@ -155,6 +155,7 @@ void FindHolder(const std::vector<Piece>& pieces, const Elements& elements, uint
         (keeps != Keeps::kBuffer || is_maker || buffered >= kLeastBuffered)) {
       most = keeps;
       path.holder = static_cast<int>(i);
+      path.passes_most_on = keeps != Keeps::kEverything && buffered < asked_of(pieces[i].path) / 4;
       path.buffered = keeps == Keeps::kEverything ? asked_of(pieces[i].path) : buffered;
     }
     path.reaches_consumer = is_maker || !pieces[i].kind.copies;

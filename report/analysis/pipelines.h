@@ -20,7 +20,9 @@ struct StagePath {
   std::vector<Step> steps;  // The consumer's end first, and the stage itself last. May be empty.
   int holder = -1;          // The step that keeps what the stage makes; -1 if none does.
   int64_t buffered = 0;     // Elements that went into the holder and not out.
-  // If none does: whether the stage's output reaches the consumer as it is.
+  // Whether the holder gives up what it passes on, and has passed on most of what it got.
+  bool passes_most_on = false;
+  // Whether the stage's output reaches the consumer as it is.
   bool reaches_consumer = false;
   uint32_t pipeline = 0;  // The same for all stages of one pipeline.
 

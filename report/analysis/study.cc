@@ -45,6 +45,7 @@ Study::Study(const Capture& capture, Symbolizer& symbolizer, const std::string& 
   std::sort(grains.begin(), grains.end());
   grain_ = std::max(grains.empty() ? 0 : grains[grains.size() / 2],
                     static_cast<double>(capture.header.sample_bytes));
+  AcquitBuffers();
   std::vector<Evidence> evidence;
   evidence.reserve(context_count());
   for (uint32_t context = 0; context < context_count(); ++context)
@@ -52,6 +53,21 @@ Study::Study(const Capture& capture, Symbolizer& symbolizer, const std::string& 
   const Facts facts = FindFacts(evidence);
   causes_.reserve(evidence.size());
   for (const Evidence& one : evidence) causes_.push_back(&tfleak::CauseOf(one, facts));
+}
+
+// If elements keep piling up behind a buffer that hands them on, the consumer is keeping them.
+void Study::AcquitBuffers() {
+  std::map<uint32_t, Tally> made;
+  for (uint32_t context = 0; context < context_count(); ++context) {
+    const uint32_t stage = capture.contexts[context].stage;
+    if (!stages[stage].passes_most_on || !stages[stage].reaches_consumer) continue;
+    made.try_emplace(stage, window, window.warm)
+        .first->second.Add(ledger_->Of(context), Part::kAll);
+  }
+  for (const auto& [stage, tally] : made) {
+    if (FindTrend(window.x, tally.Levels(), window.warm, grain_).shape == Trend::kGrowing)
+      stages[stage].holder = -1;
+  }
 }
 
 Evidence Study::EvidenceOf(uint32_t number) const {

@@ -25,7 +25,7 @@ class Study {
   const Capture& capture;
   const Stacks stacks;
   const Window window;
-  const std::vector<StagePath> stages;
+  std::vector<StagePath> stages;  // Indexed like Capture::stages.
 
   // The rest is about contexts, by their number in the capture.
   // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the constructor sets it.
@@ -48,6 +48,7 @@ class Study {
   double grain() const { return grain_; }
 
  private:
+  void AcquitBuffers();
   Evidence EvidenceOf(uint32_t context) const;
   Facts FindFacts(const std::vector<Evidence>& evidence) const;
   bool KeepsRising(const Series& counter) const;

@@ -11,6 +11,10 @@ constexpr double kRiseOverSwing = 3;
 constexpr int kLevels = 32;  // The rise is followed in this many equal steps.
 constexpr size_t kLeastRises = 3;
 constexpr double kQuietTail = 0.15;  // Of the span: growth that pauses for longer has stopped.
+// Steady growth makes half its rise in the second half. With less than this part there, the last
+// levels were reached by noise, or by something slower.
+constexpr double kLeastLateShare = 0.2;
+constexpr double kMostOfRise = 0.8;
 constexpr double kLeastSpread = 0.12;
 constexpr double kGrainsOfPause = 6;
 constexpr double kLeastRest = 0.25;  // Of the run, to look for slower growth after a rise.
@@ -115,7 +119,18 @@ Trend FindTrend(const Series& x, const Series& y, size_t from, double grain) {
   const double span = x.back() - x[from];
   const double pause =
       std::clamp(kGrainsOfPause * std::max(grain, trend.swing) / trend.rise, kQuietTail, 0.4);
-  if (times.size() >= kLeastRises && times.back() - times.front() >= kLeastSpread * span &&
+  size_t middle = from;
+  while (middle + 1 < size && x[middle + 1] <= x[from] + span / 2) ++middle;
+  const bool front_loaded = lasting[middle] > (1 - kLeastLateShare) * trend.rise;
+  if (front_loaded) {
+    // It ends where the pace of its bulk would have taken it.
+    size_t bulk = from;
+    while (lasting[bulk] < kMostOfRise * trend.rise) ++bulk;
+    const double end = x[from] + (x[bulk] - x[from]) / kMostOfRise;
+    while (end_of_rise > bulk && x[end_of_rise - 1] >= end) --end_of_rise;
+  }
+  if (!front_loaded && times.size() >= kLeastRises &&
+      times.back() - times.front() >= kLeastSpread * span &&
       (x.back() - times.back() <= pause * span || NextRiseIsLater(times, x.back()))) {
     trend.shape = Trend::kGrowing;
     return trend;

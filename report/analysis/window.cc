@@ -14,6 +14,8 @@ constexpr size_t kMostPoints = 200;
 constexpr size_t kLeastPoints = 5;
 constexpr size_t kLeastTimePoints = 8;
 constexpr double kWarmUpShare = 0.1;
+constexpr double kLastShare = 0.15;
+constexpr double kLeastRelease = 1 << 20;
 constexpr double kLeastWarmUp = 2;
 // Setting TensorFlow up takes about this long, and looks like growth.
 constexpr double kLeastSecondsWithTensorFlow = 1;
@@ -33,6 +35,27 @@ void Thin(Window& window) {
     next = gap > 0 ? (std::floor(window.x[i] / gap) + 1) * gap : HUGE_VAL;
     window.points[kept] = window.points[i];
     window.x[kept++] = window.x[i];
+  }
+  window.points.resize(kept);
+  window.x.resize(kept);
+}
+
+// A pipeline runs ahead of its consumer, and lets everything go when it reaches its own end.
+void DropFinalRelease(const Capture& capture, Window& window) {
+  Series live(capture.points.size());
+  for (const Capture::Change& change : capture.changes) {
+    if (capture.contexts[change.context].stage == 0) continue;
+    live[change.point] += change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
+  }
+  std::partial_sum(live.begin(), live.end(), live.begin());
+  const auto gained = [&](size_t i) { return live[window.points[i]] - live[window.points[0]]; };
+  size_t kept = window.size();
+  for (size_t i = kept;
+       i-- > kLeastPoints && window.x[i - 1] >= (1 - kLastShare) * window.x.back() - 1;) {
+    if (gained(i - 1) > kLeastRelease && gained(window.size() - 1) < gained(i - 1) / 2) {
+      kept = i;
+      break;
+    }
   }
   window.points.resize(kept);
   window.x.resize(kept);
@@ -149,6 +172,7 @@ Window FindWindow(const Capture& capture, const Stacks& stacks, const std::strin
 
 Window ChooseWindow(const Capture& capture, const Stacks& stacks, const std::string& loop_name) {
   Window window = FindWindow(capture, stacks, loop_name);
+  DropFinalRelease(capture, window);
   Thin(window);
   if (window.size() < 2) return window;
   const double warm_up = std::max(kLeastWarmUp, kWarmUpShare * window.x.back());

@@ -36,6 +36,7 @@ def py_function_per_pass():
     once = data.map(lambda x: tf.py_function(lambda y: add(y, current["noise"]), [x], tf.float32))
     for _ in range(40):
         noise = current["noise"] = np.ones(100_000, np.float32)
+        tf.reduce_sum(tf.ones([2]))
         wrapped = lambda y, noise=noise: add(y, noise)  # noqa: E731
         if FIXED:
             list(once)
