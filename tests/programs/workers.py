@@ -17,7 +17,8 @@ def work(leaks):
         if leaks:
             kept.append(block)
         time.sleep(0.001)
-    print("leaks" if leaks else "healthy", os.getpid(), end=";", flush=True)
+    role = "leaks" if leaks else "healthy"
+    os.write(1, f"{role} {os.getpid()};".encode())
 
 
 if __name__ == "__main__":
