@@ -86,14 +86,14 @@ TEST_F(SamplerTest, AStormCoarsensOnlyItsOwnSizeClassAndOnlyWhileItLasts) {
     return estimate.samples;
   };
   SamplingBudget budget(1000, true);
-  for (int i = 0; i < 1280; ++i) budget.CountDeath(SizeClass(100000), 0);
-  EXPECT_LT(samples(100000), 200);
-  EXPECT_GT(samples(16000), 990);
+  for (int i = 0; i < 1280; ++i) budget.CountDeath(SizeClass(16000), 0);
+  EXPECT_LT(samples(16000), 200);
+  EXPECT_GT(samples(100000), 990);
   for (uint64_t second = 1; second <= 10; ++second) budget.Review(0, second * kSecond);
-  EXPECT_EQ(samples(100000), 1000);
+  EXPECT_EQ(samples(16000), 1000);
   budget.Review(200000, 11 * kSecond);
   EXPECT_TRUE(budget.crowded());
-  EXPECT_LT(samples(100000), 200);
+  EXPECT_LT(samples(16000), 200);
 }
 
 TEST_F(SamplerTest, AnImpossibleSizeRaisesNoFloatingPointException) {
