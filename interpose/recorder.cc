@@ -83,6 +83,7 @@ uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
 void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool) {
   if (phase_ != Phase::kRunning) return;
   notable_ = notable_ || python.running();
+  RequestImports();
   Revive(key, {weight.bytes, static_cast<uint64_t>(SizeClass(size)), weight.variance,
                CurrentContext(domain, pool), 0});
   // Reading the clock is a fair part of recording a block when every one is recorded.

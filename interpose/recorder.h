@@ -65,6 +65,11 @@ class Recorder {
   void Note(NoteKind kind, std::string_view text) { writer_.Note(kind, text); }
   uint32_t PythonStack() { return python_.Current(); }
   bool InImporter() { return python_.Current() != 0 && python_.InImporter(); }
+  // Whether the innermost frame is importlib's.
+  bool RunsImporter() {
+    const uint32_t frame = catalog().Get<NodeRecord>(python_.Current()).frame;
+    return python_.SiteOf(frame).owner == FileOwner::kImporter;
+  }
   NativeStacks& native_stacks() { return native_; }
   Catalog& catalog() { return writer_.catalog(); }
   Labeller& labeller() { return labeller_; }

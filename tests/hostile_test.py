@@ -81,6 +81,16 @@ def test_a_short_script_finds_no_descriptor_but_its_own(tmp_path):
     assert harness.preload(tmp_path, *jobs.PYTHON, "-c", script).job.stdout == plain.stdout
 
 
+def test_no_module_appears_while_the_script_iterates_over_them(tmp_path):
+    script = """
+import sys, time
+for module in sys.modules:
+    time.sleep(0.002)
+    bytes(999999)
+"""
+    harness.preload(tmp_path, sys.executable, "-c", script)
+
+
 def test_a_timer_that_fires_during_the_summary_leaves_the_exit_status(tmp_path):
     script = "import os, signal; signal.setitimer(signal.ITIMER_REAL, 0.5); os._exit(7)"
     # The library launches the viewer that lies beside it; this one takes its time.

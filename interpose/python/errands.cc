@@ -48,6 +48,7 @@ constexpr int kOldestGeneration = 2;
 
 bool prepared;
 bool may_collect_at_end;
+std::atomic<bool> imported;
 std::atomic<bool> watching;
 std::atomic<unsigned> requested;
 Object* gc_module;
@@ -127,6 +128,22 @@ void AddCallback(Object* function, Object* (*get_holder)(), const char* adder) {
   Succeeded(holder);
 }
 
+// Done as the interpreter starts: later, the program might be iterating over sys.modules.
+void ImportModules() {
+  {
+    // importlib is not re-entrant, but the body of any module may import.
+    const RecorderLock recorder;
+    if (!recorder) return;
+    if (recorder->RunsImporter()) {
+      RequestErrands(kImport);
+      return;
+    }
+  }
+  imported = true;
+  Succeeded(api.import("gc"));
+  Succeeded(api.import("atexit"));
+}
+
 void WatchCollections() {
   static Method on_exit = {"tfleak_on_exit", OnExit, kPositionalArguments, nullptr};
   {
@@ -148,6 +165,8 @@ void WatchCollections() {
 int RunErrands(void*) {
   const unsigned errands = requested.exchange(0);
   if (!python.running()) return 0;
+  if (!imported) ImportModules();
+  if (errands == kImport) return 0;
   if (!watching) WatchCollections();
   if ((errands & kLookAround) != 0) LookForTensorFlow();
   if ((errands & kStopJob) != 0) EndScript();
@@ -189,6 +208,10 @@ bool RequestErrands(unsigned errands) {
     return true;
   requested = 0;
   return false;
+}
+
+void RequestImports() {
+  if (!imported) RequestErrands(kImport);
 }
 
 bool WatchesCollections() { return watching; }

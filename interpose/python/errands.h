@@ -13,6 +13,7 @@ enum Errand : unsigned {
   kCollectIfEnabled = 4,
   // Ends the recording and raises SystemExit.
   kStopJob = 8,
+  kImport = 16,
 };
 
 // Call once after FindPython, outside malloc. `may_collect` false leaves out the last collection.
@@ -20,6 +21,9 @@ void PrepareErrands(bool may_collect);
 
 // Safe inside malloc. Does nothing, and returns false, off the main thread or with no interpreter.
 bool RequestErrands(unsigned errands);
+
+// Has `gc` and `atexit` imported, unless they are. Safe inside malloc; call it early and often.
+void RequestImports();
 
 // Whether kLookAround has added the callbacks.
 bool WatchesCollections();
