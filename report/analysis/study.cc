@@ -62,7 +62,7 @@ void Study::AcquitBuffers() {
     const uint32_t stage = capture.contexts[context].stage;
     if (!stages[stage].passes_most_on || !stages[stage].reaches_consumer) continue;
     made.try_emplace(stage, window, window.warm)
-        .first->second.Add(ledger_->Of(context), Part::kAll);
+        .first->second.Add(ledger().Of(context), Part::kAll);
   }
   for (const auto& [stage, tally] : made) {
     if (FindTrend(window.x, tally.Levels(), window.warm, grain_).shape == Trend::kGrowing)

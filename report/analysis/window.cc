@@ -51,9 +51,9 @@ void DropFinalRelease(const Capture& capture, Window& window) {
   const auto gained = [&](size_t i) { return live[window.points[i]] - live[window.points[0]]; };
   size_t kept = window.size();
   for (size_t i = kept;
-       i-- > kLeastPoints && window.x[i - 1] >= (1 - kLastShare) * window.x.back() - 1;) {
-    if (gained(i - 1) > kLeastRelease && gained(window.size() - 1) < gained(i - 1) / 2) {
-      kept = i;
+       i > kLeastPoints && window.x[i - 2] >= (1 - kLastShare) * window.x.back() - 1; --i) {
+    if (gained(i - 2) > kLeastRelease && gained(window.size() - 1) < gained(i - 2) / 2) {
+      kept = i - 1;
       break;
     }
   }
