@@ -42,7 +42,7 @@ __attribute__((noinline)) void* AllocateSlowly(size_t size, Function allocate,
 }
 
 template <typename Function, typename... Arguments>
-inline void* Allocate(size_t size, Function allocate, Arguments... arguments) {
+inline void* Allocate(size_t size, const Function& allocate, Arguments... arguments) {
   return PassesUnsampled(size) ? allocate(arguments...)
                                : AllocateSlowly(size, allocate, arguments...);
 }
@@ -54,7 +54,7 @@ __attribute__((noinline)) void FreeSlowly(void* block, Function free, Arguments.
 }
 
 template <typename Function, typename... Arguments>
-inline void Free(void* block, Function free, Arguments... arguments) {
+inline void Free(void* block, const Function& free, Arguments... arguments) {
   if (__builtin_expect(live_samples.MayHoldAtAGlance(AddressOf(block)), 0)) {
     return FreeSlowly(block, free, arguments...);
   }

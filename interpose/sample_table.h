@@ -57,9 +57,9 @@ class SampleTable {
   void Count(uintptr_t key, int change);
   bool Grow();
 
-  alignas(4096) std::atomic<uint8_t> counters_[kCounters];
   // Which counters are not 0. `free` reads only this, which stays in the processor's cache.
   alignas(4096) std::atomic<uint64_t> in_use_[kCounters / 64];
+  alignas(4096) std::atomic<uint8_t> counters_[kCounters];
   // The address of the slots, with the logarithm of their number in its low bits.
   std::atomic<uintptr_t> slots_;
   std::atomic<uint64_t> version_;  // Odd while keys move.
