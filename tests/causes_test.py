@@ -12,7 +12,7 @@ def slow(*values):
 
 
 LEAKS = [
-    ("parallel_map_into_cache", "dataset-buffer", 300),
+    ("parallel_map_into_cache", "dataset-buffer", 600),
     ("epochs_with_no_call_of_their_own", "arrays-kept", 12),
     ("keras_callback_keeps_arrays", "arrays-kept", 15),
     ("graph_local_to_a_function", "graph-growth", 60),

@@ -50,8 +50,9 @@ def parallel_map_into_cache():
         lambda i: tf.fill([64, 64], tf.cast(i, tf.float32)), 2
     )
     images = images if FIXED else images.cache()  # parallel_map_into_cache
-    for _ in images.batch(4).take(300):
-        pass
+    batches = iter(images.batch(4))
+    for _ in range(600):
+        next(batches)
 
 
 def batches_kept():
