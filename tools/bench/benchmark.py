@@ -1,0 +1,128 @@
+"""Measures what tfleak costs, beside the plain run of the same round.
+
+Each line is a median over the rounds, with its 95% interval. docs/figures.md explains the parts.
+"""
+
+import argparse
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from runs import COMMAND, LIBRARY, PRELOAD, PYTHON, ROOT, VARIANTS, interleave, run, show
+
+WORKLOADS = {path.stem: str(path) for path in sorted((ROOT / "tests" / "workloads").glob("*.py"))}
+MIB = 1 << 20
+
+
+def loops(options: argparse.Namespace) -> None:
+    """Loop time and peak RSS of each workload under each variant."""
+    for workload in options.workloads:
+        prefixes = {"plain": PYTHON, **{name: VARIANTS[name] for name in options.variants}}
+        commands = {name: [*prefix, WORKLOADS[workload]] for name, prefix in prefixes.items()}
+        runs = interleave(commands, options.rounds)
+        for name in options.variants:
+            pairs = list(zip(runs[name], runs["plain"]))
+            show(workload, name, [a.loop_seconds / b.loop_seconds for a, b in pairs], "x plain")
+            if name in ("again", "tfleak"):
+                added = [(a.peak_bytes - b.peak_bytes) / MIB for a, b in pairs]
+                show(workload, f"{name}, added RSS", added, "MiB")
+
+
+def share_of_samples(script: str) -> float:
+    """The percentage of the CPU samples during the loop that are in the library's own code."""
+    with tempfile.TemporaryDirectory() as folder:
+        record = ["perf", "record", "--event=cpu-clock", "--clockid=monotonic", "--no-buildid"]
+        job = run([*record, "--", *VARIANTS["tfleak"], script], folder)
+        window = f"--time={job.loop_end - job.loop_seconds:.6f},{job.loop_end:.6f}"
+        listing = ["perf", "script", "--fields=ip,dso", window]
+        samples = subprocess.check_output(listing, cwd=folder, text=True).splitlines()
+    return 100 * sum(LIBRARY.name in sample for sample in samples) / len(samples)
+
+
+def samples(options: argparse.Namespace) -> None:
+    for workload in options.workloads:
+        shares = [share_of_samples(WORKLOADS[workload]) for _ in range(options.rounds)]
+        show(workload, "share of CPU samples", shares, "%")
+
+
+def instructions_per_pair(prefix: list[str], program: str) -> float:
+    """The difference between a short and a long run leaves the start-up out."""
+    totals = []
+    for pairs in (1_000_000, 2_000_000):
+        with tempfile.TemporaryDirectory() as folder:
+            callgrind = ["valgrind", "--tool=callgrind", "--callgrind-out-file=counts"]
+            run([*prefix, *callgrind, program, str(pairs), "1"], folder)
+            [total] = re.findall(r"(?m)^totals: (\d+)", Path(folder, "counts").read_text())
+            totals.append(int(total))
+    return (totals[1] - totals[0]) / 1_000_000
+
+
+def malloc(options: argparse.Namespace) -> None:
+    """What an unsampled malloc and free cost, alone and with a thread on every core."""
+    recorded = [COMMAND, "run", "--sample-bytes=1G", "--"]
+    with tempfile.TemporaryDirectory() as folder:
+        program = f"{folder}/malloc_pairs"
+        source = str(Path(__file__).with_name("malloc_pairs.cc"))
+        run(["g++", "-O2", "-pthread", source, "-o", program], folder)
+        added = instructions_per_pair(recorded, program) - instructions_per_pair([], program)
+        show("malloc and free", "added instructions", [added], "")
+        for threads in (1, len(os.sched_getaffinity(0))):
+            job = [program, "100000000", str(threads)]
+            runs = interleave({"plain": job, "tfleak": [*recorded, *job]}, options.rounds)
+            pairs = zip(runs["tfleak"], runs["plain"])
+            nanoseconds = [(a.loop_seconds - b.loop_seconds) * 10 for a, b in pairs]
+            show("malloc and free", f"added, {threads} at once", nanoseconds, "ns")
+
+
+def startup(options: argparse.Namespace) -> None:
+    runs = interleave({"plain": ["env", "true"], "tfleak": [*PRELOAD, "true"]}, 20 * options.rounds)
+    added = [1000 * (a.seconds - b.seconds) for a, b in zip(runs["tfleak"], runs["plain"])]
+    show("true", "added time", added, "ms")
+    prefixes = {"plain": PYTHON, "again": PYTHON, "tfleak": VARIANTS["tfleak"]}
+    commands = {name: [*prefix, "-c", "import tensorflow"] for name, prefix in prefixes.items()}
+    runs = interleave(commands, options.rounds)
+    for name in ("again", "tfleak"):
+        ratios = [a.seconds / b.seconds for a, b in zip(runs[name], runs["plain"])]
+        show("import tensorflow", name, ratios, "x plain")
+
+
+def report(options: argparse.Namespace) -> None:
+    """The first report on a capture, which has to symbolize it."""
+    script = ROOT / "tests" / "corpus" / "decode_ops_in_loop.py"
+    sizes, jobs, reports = [], [], []
+    for _ in range(options.rounds):
+        with tempfile.TemporaryDirectory() as folder:
+            jobs.append(run([*PRELOAD, "TFLEAK_OUTPUT=capture", *PYTHON, str(script)], folder))
+            sizes.append(sum(path.stat().st_size for path in Path(folder, "capture").iterdir()))
+            reports.append(run([COMMAND, "report", "capture"], folder))
+    show(script.stem, "capture", [size / MIB for size in sizes], "MiB")
+    show(script.stem, "report", [each.seconds for each in reports], "s")
+    show(script.stem, "report", [a.seconds / b.seconds for a, b in zip(reports, jobs)], "x job")
+    show(script.stem, "report, peak RSS", [each.peak_bytes / MIB for each in reports], "MiB")
+
+
+PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
+    part.__name__: part for part in (loops, samples, malloc, startup, report)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/bench.sh", description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
+    parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
+    parser.add_argument("--rounds", type=int, default=7)
+    options = parser.parse_args()
+    if options.rounds < 1:
+        parser.error("--rounds must be 1 or more")
+    # Whether oneDNN, and with it the BFC pool, is on would otherwise depend on the processor.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+    for part in options.parts:
+        PARTS[part](options)
+
+
+if __name__ == "__main__":
+    main()
