@@ -91,6 +91,15 @@ for module in sys.modules:
     harness.preload(tmp_path, sys.executable, "-c", script)
 
 
+def test_a_library_may_wait_for_threads_while_it_is_loaded(tmp_path):
+    # By its path, this might be a part of TensorFlow.
+    library = tmp_path / "tensorflow-plugin.so"
+    library.symlink_to(jobs.compiled("threaded_constructor.cc", "-shared", "-fPIC", "-Wl,-z,now"))
+    script = f"import ctypes; ctypes.CDLL({str(library)!r}); print('loaded')"
+    capture = harness.preload(tmp_path / "capture", *jobs.PYTHON, "-c", script, timeout=15)
+    assert capture.job.stdout == "loaded\n"
+
+
 def test_a_timer_that_fires_during_the_summary_leaves_the_exit_status(tmp_path):
     script = "import os, signal; signal.setitimer(signal.ITIMER_REAL, 0.5); os._exit(7)"
     # The library launches the viewer that lies beside it; this one takes its time.

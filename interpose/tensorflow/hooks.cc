@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <utility>
 
 #include "interpose/cluster.h"
 #include "interpose/lifetime.h"
@@ -37,6 +38,7 @@ constexpr Loss kLosses[] = {
 std::atomic<bool> looking;
 const link_map* modules[kMostModules];  // Those before `hooked_count` are done.
 size_t hooked_count;
+std::pair<size_t, const link_map*> examined;  // The length and the end of the list last looked at.
 uint64_t applied;
 
 // Puts the modules that may be TensorFlow's and are not hooked yet after those that are. The
@@ -111,10 +113,14 @@ void Describe(const char* version) {
 
 void Look() {
   constexpr size_t kStackNeeded = 64 << 10;
-  if (ListModules() <= std::max<size_t>(hooked_count, 1) || StackRoom() < kStackNeeded) return;
+  const size_t listed = ListModules();
+  if (listed <= std::max<size_t>(hooked_count, 1) || StackRoom() < kStackNeeded) return;
+  // A library's constructor holds the loader's lock, and may wait for a thread that comes here. It
+  // came here itself to start that thread, so the thread finds nothing new and takes no lock.
+  if (examined == std::pair(listed, modules[listed - 1])) return;
+  examined = {listed, modules[listed - 1]};
   // Waits for a dlopen on another thread, whose libraries are listed before they are relocated.
   // Those listed then are complete, unless that dlopen failed and has taken them away again.
-  const size_t listed = ListModules();
   Dl_info ignored;
   dladdr(&applied, &ignored);
   const size_t count = std::min(listed, ListModules());
