@@ -173,4 +173,9 @@ TFLEAK_EXPORT const char* tfleak_flush() {
   const tfleak::RecorderLock recorder;
   return recorder && recorder->Flush() ? tfleak::settings.folder.c_str() : nullptr;
 }
+
+// NOLINTNEXTLINE(readability-identifier-naming): the C interface.
+TFLEAK_EXPORT void tfleak_sample_finely(int on) {
+  if (const tfleak::RecorderLock recorder; recorder) recorder->SampleFinely(on != 0);
+}
 }

@@ -257,6 +257,10 @@ void Recorder::ScriptEnded() {
   if (phase_ == Phase::kRunning) phase_ = Phase::kScriptEnded;
 }
 
+void Recorder::SampleFinely(bool on) {
+  if (phase_ == Phase::kRunning) budget_.KeepFine(on);
+}
+
 bool Recorder::Flush() {
   if (phase_ == Phase::kRunning) AddPoint(PointKind::kOrdinary, Now());
   Sync(Now(), false);

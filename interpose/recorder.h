@@ -56,6 +56,9 @@ class Recorder {
   void ScriptEnded();
   // Writes all that is known. Returns whether there is a file.
   bool Flush();
+
+  // While `on`, churn does not make the sampling coarser.
+  void SampleFinely(bool on);
   // The same with the end of the process, which EndKind::kNone takes back.
   bool End(EndRecord end);
 

@@ -75,7 +75,7 @@ void SamplingBudget::StopSampling() {
 
 void SamplingBudget::CountDeath(int size_class, uint64_t now) {
   Window& window = windows_[size_class];
-  if (!adapt_ || ++window.deaths < kDeathsPerWindow) return;
+  if (!adapt_ || keep_fine_ || ++window.deaths < kDeathsPerWindow) return;
   const bool too_fast = now - window.start < kShortestWindow;
   window = {now, 0, std::min(window.doublings + (too_fast ? 1 : 0), kMostDoublings[size_class])};
   Publish();
@@ -90,6 +90,14 @@ void SamplingBudget::Review(size_t live_samples, uint64_t now) {
   const size_t excess = live_samples - std::min(live_samples, kFreeSamples);
   crowding_ = static_cast<int>((excess + kSamplesPerDoubling - 1) / kSamplesPerDoubling);
   Publish();
+}
+
+void SamplingBudget::KeepFine(bool on) {
+  keep_fine_ = on;
+  for (Window& window : windows_) window = {};
+  Publish();
+  this_thread.sampler.countdown[0] = 0;
+  this_thread.sampler.mean[0] = 0;
 }
 
 uint64_t SamplingBudget::SmallBlockMean() const {

@@ -44,6 +44,9 @@ class SamplingBudget {
   // Call now and then. Makes T finer after a storm, and coarser as live samples pile up.
   void Review(size_t live_samples, uint64_t now);
 
+  // While `on`, a storm leaves T as it is, and earlier storms are forgotten.
+  void KeepFine(bool on);
+
   // The larger T of the two classes of small blocks.
   uint64_t SmallBlockMean() const;
 
@@ -61,6 +64,7 @@ class SamplingBudget {
 
   uint64_t mean_bytes_;
   bool adapt_;
+  bool keep_fine_ = false;
   int crowding_ = 0;
   Window windows_[kSizeClasses];
 };

@@ -96,6 +96,19 @@ TEST_F(SamplerTest, AStormCoarsensOnlyItsOwnSizeClassAndOnlyWhileItLasts) {
   EXPECT_LT(samples(16000), 200);
 }
 
+TEST_F(SamplerTest, KeepingFineUndoesAStormAndIgnoresTheNext) {
+  SamplingBudget budget(1000, true);
+  const auto storm = [&] {
+    for (int i = 0; i < 1280; ++i) budget.CountDeath(0, 0);
+    return budget.SmallBlockMean();
+  };
+  EXPECT_GT(storm(), 1000);
+  budget.KeepFine(true);
+  EXPECT_EQ(storm(), 1000);
+  budget.KeepFine(false);
+  EXPECT_GT(storm(), 1000);
+}
+
 TEST_F(SamplerTest, AnImpossibleSizeRaisesNoFloatingPointException) {
   const SamplingBudget budget(32768, false);
   std::feclearexcept(FE_ALL_EXCEPT);

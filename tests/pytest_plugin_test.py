@@ -38,6 +38,7 @@ def test_growth_fails_with_the_finding(recorded_failures, name):
     "name",
     [
         "test_steady",
+        "test_churns",
         "test_leaks_within_its_limit",
         "test_fills_a_cache_while_warming_up",
         "test_makes_cycles",

@@ -23,6 +23,11 @@ def test_steady():
     assert len(b"x" * 20_000 + bytes(len(kept))) >= 20_000
 
 
+@pytest.mark.tfleak("5kB")
+def test_churns():
+    assert [bytes(400) for _ in range(5000)]
+
+
 @pytest.mark.tfleak(max_growth=100_000)
 def test_leaks_within_its_limit():
     leak()

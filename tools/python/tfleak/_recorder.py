@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import subprocess
 from pathlib import Path
+from typing import Iterator
 
 # PyDLL keeps the GIL, so the Python stack stands still while the recorder reads it.
 _process = ctypes.PyDLL(None)
@@ -35,6 +37,16 @@ def flush() -> str | None:
     """Writes the capture up to now and returns its folder, or None if nothing is recording."""
     folder = _process.tfleak_flush() if is_preloaded() else None
     return None if folder is None else os.fsdecode(folder)
+
+
+@contextlib.contextmanager
+def sampling_finely() -> Iterator[None]:
+    """Keeps churn from coarsening the sampling, at some cost in time. Needs the preload."""
+    _process.tfleak_sample_finely(1)
+    try:
+        yield
+    finally:
+        _process.tfleak_sample_finely(0)
 
 
 def view(

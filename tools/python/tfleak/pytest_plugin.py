@@ -76,8 +76,10 @@ def _run_marked(item: pytest.Item, marker: pytest.Mark) -> None:
             pytrace=False,
         )
     loop = f"pytest-{next(_loop_numbers)}"
-    if not _repeat(item, plan, loop):
-        return
+    # A hundred runs give too few samples otherwise, and the check could not decide.
+    with _recorder.sampling_finely():
+        if not _repeat(item, plan, loop):
+            return
     _recorder.flush()
     check = _recorder.view("check", folder, loop, "--last-run", *plan.check_flags)
     if check.returncode != 0:
