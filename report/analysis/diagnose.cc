@@ -54,14 +54,20 @@ class Judge {
       return Say(Verdict::kInconclusive, study_.window.too_short);
     }
     if (Leaks() || PilesUpGarbage() || FilledOrKept() || CannotTell()) return;
-    Say(Verdict::kHealthy,
-        growth_.growing.empty()
-            ? "Nothing grew beyond warm-up."
-            : absl::StrCat("A little grows steadily, ", FormatBytes(growth_.steady_total),
-                           " in all: too little to call a leak, unless the job runs much longer."));
+    Say(Verdict::kHealthy, WhyHealthy());
   }
 
  private:
+  std::string WhyHealthy() const {
+    if (!growth_.growing.empty()) {
+      return absl::StrCat("A little grows steadily, ", FormatBytes(growth_.steady_total),
+                          " in all: too little to call a leak, unless the job runs much longer.");
+    }
+    if (growth_.filled_total < kLeastLeak) return "Live memory stayed level.";
+    return absl::StrCat("Live memory rose by ", FormatBytes(growth_.filled_total),
+                        " and then stayed level.");
+  }
+
   void Say(Verdict verdict, std::string reason) {
     report_.verdict = verdict;
     report_.reason = std::move(reason);
