@@ -1,6 +1,7 @@
 """Options and fixtures of the end-to-end tests. The plain helpers are in harness.py."""
 
 import functools
+import signal
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,31 @@ def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 
+def pytest_configure():
+    # A shell's background job ignores these, and the jobs that the tests signal would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
+
+
+def pytest_generate_tests(metafunc):
+    """Runs a test that asks for `interpreter` with the Python under test, or each one in --envs."""
+    if "interpreter" not in metafunc.fixturenames:
+        return
+    envs = metafunc.config.getoption("--envs")
+    if envs:
+        pythons = sorted(envs.expanduser().resolve().glob("*/bin/python"))
+        if not pythons:
+            raise pytest.UsageError(f"{envs} holds no environment; tools/make_envs.sh makes them")
+    else:
+        pythons = [python_under_test(metafunc.config)]
+    metafunc.parametrize("interpreter", pythons, ids=lambda path: path.parents[1].name)
+
+
+def python_under_test(config):
+    return config.invocation_params.dir / config.getoption("--python").expanduser()
+
+
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
@@ -28,7 +54,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def python(pytestconfig):
     """The path of a Python that has TensorFlow."""
-    return pytestconfig.invocation_params.dir / pytestconfig.getoption("--python").expanduser()
+    return python_under_test(pytestconfig)
 
 
 @pytest.fixture(scope="session")

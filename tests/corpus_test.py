@@ -14,7 +14,6 @@ CORPUS = harness.ROOT / "tests" / "corpus"
 QUICK = {
     "cache_after_repeat",
     "decode_ops_in_loop",
-    "eager_scalar_cache",
     "healthy_train_loop",
     "outputs_kept_in_list",
     "pooled_tensors_kept",
@@ -22,6 +21,8 @@ QUICK = {
     "shuffle_buffer_fills",
     "worker_threads_arenas",
 }
+# Later releases keep no scalars, and less for each XLA shape.
+ONLY_2_19 = {"eager_scalar_cache", "xla_new_shapes"}
 TRUTHS = json.loads((CORPUS / "truth.json").read_text())
 
 
@@ -36,12 +37,12 @@ def cases(quick):
 
 
 @pytest.fixture
-def python_for(pytestconfig, python):
+def python_for(pytestconfig, python, tf_version):
     def find(truth):
         envs = pytestconfig.getoption("--envs")
         if envs:
             return envs.expanduser().resolve() / truth["tensorflow"] / "bin" / "python"
-        if truth["tensorflow"] != "2.19":
+        if truth["tensorflow"] != "2.19" or (truth["case"] in ONLY_2_19 and tf_version != (2, 19)):
             pytest.skip(f"needs TensorFlow {truth['tensorflow']}: give --envs")
         return python
 

@@ -1,19 +1,14 @@
-"""Every CPython at hand: the tests' own, and those that TEST_PYTHONS lists, separated by colons."""
+"""Stacks and pymalloc, on the Python under test or on every one in the folder that --envs names."""
 
 import functools
-import os
 import re
-import sys
 
 import pytest
 
 import harness
 
-PYTHONS = [sys.executable, *filter(None, os.environ.get("TEST_PYTHONS", "").split(":"))]
 SCRIPT = harness.PROGRAMS / "small_objects.py"
 BYTES_PER_ITERATION = 200 * (433 + 8)
-
-pytestmark = pytest.mark.parametrize("interpreter", PYTHONS)
 
 
 def evaluate(interpreter, expression):

@@ -1,0 +1,52 @@
+"""Each probe, on the TensorFlow under test or on every one in the folder that --envs names."""
+
+import pytest
+
+import harness
+
+CORPUS = harness.ROOT / "tests" / "corpus"
+EAGERLY = harness.PROGRAMS / "eagerly.py"
+
+pytestmark = pytest.mark.slow
+
+
+def leak_of(script, iterations, folder, *command, env=None):
+    """The process and its top finding, which must be a leak on the marked line."""
+    process = harness.record(folder, *command, script, "--steps", iterations, env=env).process()
+    assert process["verdict"] == "leak"
+    assert process["iterations"]["source"] == "tensorflow"
+    assert process["iterations"]["count"] == pytest.approx(iterations, abs=2)
+    assert not [warning for warning in process["warnings"] if "could not be hooked" in warning]
+    top = process["findings"][0]
+    assert top["location"]["file"] == str(script)
+    assert "# culprit" in script.read_text().splitlines()[top["location"]["line"] - 1]
+    return process, top
+
+
+def test_session(interpreter, tmp_path):
+    _, top = leak_of(CORPUS / "decode_ops_in_loop.py", 100, tmp_path, interpreter)
+    assert top["cause"] == "graph-growth"
+
+
+def test_kernel(interpreter, tmp_path):
+    _, top = leak_of(CORPUS / "outputs_kept_in_list.py", 400, tmp_path, interpreter, EAGERLY)
+    assert "MatMul" in top["kernel"]["op"]
+    assert top["kernel"]["node"].endswith("MatMul")
+    assert top["bytes_per_iteration"] == pytest.approx(131072, rel=1 / 3)
+
+
+def test_stage(interpreter, tmp_path):
+    _, top = leak_of(CORPUS / "cache_after_repeat.py", 400, tmp_path, interpreter, EAGERLY)
+    assert top["kernel"]["op"] == "ResizeBilinear"
+    assert (top["dataset"]["stage"], top["dataset"]["holder"]) == ("Map", "Cache")
+    assert top["bytes_per_iteration"] == pytest.approx(196608, rel=1 / 3)
+
+
+def test_pool(interpreter, tmp_path):
+    script = CORPUS / "pooled_tensors_kept.py"
+    env = {"TF_CPU_ALLOCATOR_USE_BFC": "true"}  # Builds without oneDNN have no pool otherwise.
+    process, top = leak_of(script, 300, tmp_path, interpreter, EAGERLY, env=env)
+    assert any(point["rss_parts"]["pool_reserve"] for point in process["timeline"])
+    assert "MatMul" in top["kernel"]["op"]
+    assert top["kernel"]["node"].endswith("square")
+    assert top["bytes_per_iteration"] == pytest.approx(524288, rel=1 / 3)
