@@ -211,6 +211,36 @@ uint64_t LoadedModule::Redirect(const Redirection* redirections, size_t count) c
   return applied;
 }
 
+void* const* LoadedModule::FindPrivateCopy(void* const* table) const {
+  // A virtual table begins with 0 and its type, which holds its kind, its name and its base.
+  constexpr uintptr_t kWord = sizeof(uintptr_t);
+  const auto name_of = [](uintptr_t type) { return Load<const char*>(type + kWord); };
+  const auto same = [&](uintptr_t a, uintptr_t b) {
+    return std::strcmp(name_of(a), name_of(b)) == 0;
+  };
+  const uintptr_t model = AddressOf(table[1]);
+  uintptr_t data_begin = end_;
+  for (int i = 0; i < info_.dlpi_phnum; ++i) {
+    if (info_.dlpi_phdr[i].p_type == PT_GNU_RELRO)
+      data_begin = info_.dlpi_addr + info_.dlpi_phdr[i].p_vaddr;
+  }
+  const auto* entry = reinterpret_cast<const Elf64_Rela*>(DynamicAddress(DT_RELA));
+  for (size_t left = DynamicValue(DT_RELASZ) / sizeof *entry; left > 0; --left, ++entry) {
+    const uintptr_t start = info_.dlpi_addr + entry->r_offset - kWord;
+    const uintptr_t type = info_.dlpi_addr + entry->r_addend;
+    // Types lie among the sealed data, before the dynamic section.
+    if (ELF64_R_TYPE(entry->r_info) != R_X86_64_RELATIVE || type == model ||
+        std::min(start, type) < data_begin || std::max(start, type) >= AddressOf(dynamic_)) {
+      continue;
+    }
+    if (Load(start) == 0 && Load(type) == Load(model) &&
+        same(Load(type + 2 * kWord), Load(model + 2 * kWord)) && same(type, model)) {
+      return reinterpret_cast<void* const*>(start);
+    }
+  }
+  return nullptr;
+}
+
 bool LoadedModule::Store(uintptr_t slot, const void* value) const {
   const uintptr_t page = slot & ~(kPageBytes - 1);
   bool writable = false;

@@ -57,11 +57,17 @@ class LoadedModule {
   static constexpr size_t kMostRedirections = 64;
   uint64_t Redirect(const Redirection* redirections, size_t count) const;
 
+  // This module's own, unexported virtual table for the class that `table` serves, or null. The
+  // class must have one base. Reads all relocations and many type names.
+  void* const* FindPrivateCopy(void* const* table) const;
+
+  // Writes a word of the module's data, even if the loader has sealed it.
+  bool Store(uintptr_t slot, const void* value) const;
+
  private:
   uintptr_t DynamicValue(int64_t tag) const;
   uintptr_t DynamicAddress(int64_t tag) const;
   uint32_t SymbolIndex(const char* name, bool imports_too) const;
-  bool Store(uintptr_t slot, const void* value) const;
 
   dl_phdr_info info_{};
   const Elf64_Dyn* dynamic_ = nullptr;

@@ -65,6 +65,7 @@ constexpr Sign kNativeSigns[] = {
     {kTensor, "tensorflow::TensorHandle::Create", ""},
     {kTensor, "EagerTensorFromHandle", ""},
     {kTensor, "tensorflow::allocate_tensor", ""},
+    {kPoolGrowth, "BFCAllocator::Extend", ""},
     {kTape, "RecordGradient", ""},
     {kTape, "GradientTape::RecordOperation", ""},
     {kNumPy, "", "_multiarray_umath"},

@@ -30,6 +30,7 @@ enum Clue : Clues {
   kKeras = 1 << 16,
   kIteratorSetUp = 1 << 17,  // A tf.data iterator is made.
   kTape = 1 << 18,           // A GradientTape records.
+  kPoolGrowth = 1 << 19,     // A BFC pool takes a new region.
 };
 
 Clues PythonClues(std::string_view function, std::string_view file);

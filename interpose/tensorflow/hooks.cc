@@ -67,8 +67,11 @@ Pointer Find(size_t count, const char* symbol) {
 
 void BindFunctions(size_t count) {
   const TensorFlowFunctions functions = AllTensorFlowFunctions();
-  for (size_t i = 0; i < functions.count; ++i)
-    *functions.begin[i].real = Find<void*>(count, functions.begin[i].symbol);
+  for (size_t i = 0; i < functions.count; ++i) {
+    const TensorFlowFunction& row = functions.begin[i];
+    if (row.stands_in_for == nullptr || Find<void*>(count, row.stands_in_for) == nullptr)
+      *row.real = Find<void*>(count, row.symbol);
+  }
   const auto accessor = [&](const char* symbol, const char* in_old_abi) {
     const auto found = Find<KernelAccessor>(count, symbol);
     return found != nullptr ? found : Find<KernelAccessor>(count, in_old_abi);
@@ -77,6 +80,27 @@ void BindFunctions(size_t count) {
       accessor("_ZNK10tensorflow8OpKernel11type_stringB5cxx11Ev",
                "_ZNK10tensorflow8OpKernel11type_stringEv"),
       accessor("_ZNK10tensorflow8OpKernel4nameB5cxx11Ev", "_ZNK10tensorflow8OpKernel4nameEv"));
+}
+
+// Call it before Hook, while the public class's virtual table still shows which slot is which.
+void HookPrivatePool(size_t count) {
+  constexpr size_t kMostSlots = 32;
+  const auto* const model = Find<void* const*>(count, "_ZTVN3tsl12BFCAllocatorE");
+  for (size_t i = 0; model != nullptr && i < count; ++i) {
+    const std::optional<LoadedModule> module = LoadedModule::Of(modules[i]);
+    void* const* const copy = module ? module->FindPrivateCopy(model) : nullptr;
+    if (copy == nullptr) continue;
+    const TensorFlowFunctions functions = PrivatePoolFunctions();
+    for (size_t row = 0; row < functions.count; ++row) {
+      const TensorFlowFunction& function = functions.begin[row];
+      const size_t slot =
+          std::find(model, model + kMostSlots, Find<void*>(count, function.symbol)) - model;
+      if (slot == kMostSlots) return;
+      *function.real = copy[slot];
+      if (!module->Store(AddressOf(copy + slot), function.wrapper)) return;
+    }
+    return;
+  }
 }
 
 void Hook(size_t count) {
@@ -127,7 +151,10 @@ void Look() {
   const auto version = Find<const char* (*)()>(count, "TF_Version");
   if (version == nullptr) return;
   StartRecording();
-  if (hooked_count == 0) BindFunctions(count);
+  if (hooked_count == 0) {
+    BindFunctions(count);
+    if (StartsWith(version(), "2.11.")) HookPrivatePool(count);
+  }
   Hook(count);
   Describe(version());
 }

@@ -102,6 +102,18 @@ KernelNames NamesOf(uintptr_t kernel) {
   return {view(kernel + offset + 2 * kWord), view(kernel + offset)};
 }
 
+bool IsIterator(uintptr_t object) {
+  return IsInstanceOf(object, "N10tensorflow4data19DatasetBaseIteratorE");
+}
+
+uintptr_t IteratorAround(uintptr_t field) {
+  constexpr uintptr_t kLargestIterator = 128 * kWord;
+  for (uintptr_t offset = kWord; offset < kLargestIterator; offset += kWord) {
+    if (IsIterator(field - offset)) return field - offset;
+  }
+  return 0;
+}
+
 std::string_view PathOf(uintptr_t iterator) {
   const uintptr_t offset = iterator_path.Offset(
       48 * kWord, [&](uintptr_t at) { return Contains(StringAt(iterator + at), "::"); });

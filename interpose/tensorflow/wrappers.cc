@@ -8,6 +8,7 @@
 #include "interpose/recorder.h"
 #include "interpose/system.h"
 #include "interpose/tensorflow/objects.h"
+#include "interpose/tensorflow/op_log.h"
 
 namespace tfleak {
 namespace {
@@ -30,6 +31,9 @@ struct {
   Word (*new_graph)();
   void (*delete_graph)(Word graph);
   void (*destroy_context)(void* context);
+  Word (*new_op)(Word context, const char* name, Word status);
+  void (*reset_op)(Word op, const char* name, const char* device, Word status);
+  void (*add_input)(Word op, Word input, Word status);
   const char* (*op_name)(Word op, Word status);
   int (*op_input_count)(Word op, Word status);
   Word (*op_input)(Word op, int index, Word status);
@@ -114,12 +118,39 @@ void NoteDataset(Word handle, Word input, std::string_view op) {
   }
 }
 
+Word NewOp(Word context, const char* name, Word status) {
+  const Word op = api.new_op(context, name, status);
+  LogOp(op, name);
+  return op;
+}
+
+void ResetOp(Word op, const char* name, const char* device, Word status) {
+  LogOp(op, name);
+  api.reset_op(op, name, device, status);
+}
+
+// TensorFlow 2.3's Python calls the method behind TFE_OpReset itself.
+template <int kRow>
+Word ResetOperation(Word status, Word op, Word name, Word d, Word e, Word f, Word g, Word h) {
+  LogOp(op, reinterpret_cast<const char*>(name));
+  return real<kRow>(status, op, name, d, e, f, g, h);
+}
+
+void AddInput(Word op, Word input, Word status) {
+  LogInput(op, input);
+  api.add_input(op, input, status);
+}
+
+Word FirstInput(Word op, Word status) {
+  if (api.op_input == nullptr) return FindOp(op).first_input;
+  return api.op_input_count(op, status) > 0 ? api.op_input(op, 0, status) : 0;
+}
+
 void Execute(Word op, Word* results, int* result_count, Word status) {
-  const std::string_view name = api.op_name == nullptr ? "" : api.op_name(op, status);
+  const LoggedOp logged = api.op_name == nullptr ? FindOp(op) : LoggedOp{};
+  const std::string_view name = api.op_name == nullptr ? logged.name : api.op_name(op, status);
   const bool makes_dataset = MakesDataset(name);
-  const bool has_input = (makes_dataset || name == "MakeIterator") && api.op_input != nullptr &&
-                         api.op_input_count(op, status) > 0;
-  const Word input = has_input ? api.op_input(op, 0, status) : 0;
+  const Word input = makes_dataset || name == "MakeIterator" ? FirstInput(op, status) : 0;
   // The name lives in the op, which the call may reset.
   Text<64> kept_name;
   if (makes_dataset) kept_name.Set(name);
@@ -212,12 +243,27 @@ Word ConstructIterator(Word iterator, Word b, Word c, Word d, Word e, Word f, Wo
   return result;
 }
 
+// In TensorFlow 1 an iterator's constructor is inline. But a stage readies its function into one of
+// its own fields, which leads back to it.
+template <int kRow>
+Word InstantiateFunction(Word status, Word function, Word context, Word field, Word e, Word f,
+                         Word g, Word h) {
+  Labels& labels = this_thread.labels;
+  const ScopedValue stage(labels.stage, labels.stage);
+  // Its neighbours are first seen in GetNext, where the pipeline is not known.
+  const ScopedValue dataset(labels.dataset, 0U);
+  if (const RecorderLock recorder; recorder) {
+    if (const Word iterator = IteratorAround(field))
+      labels.stage = recorder->labeller().StageOf(iterator, PathOf(iterator), true);
+  }
+  return real<kRow>(status, function, context, field, e, f, g, h);
+}
+
 template <int kRow>
 Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   static std::atomic<int> position;  // Of `this`, from 1; -1 if it is nowhere.
   if (position.load(std::memory_order_relaxed) == 0) {
-    constexpr std::string_view kClass = "N10tensorflow4data19DatasetBaseIteratorE";
-    position = IsInstanceOf(b, kClass) ? 2 : IsInstanceOf(a, kClass) ? 1 : -1;
+    position = IsIterator(b) ? 2 : IsIterator(a) ? 1 : -1;
   }
   const int at = position.load(std::memory_order_relaxed);
   const Word iterator = at == 2 ? b : a;
@@ -257,8 +303,20 @@ Word PoolFree(Word pool, Word block, Word c, Word d, Word e, Word f, Word g, Wor
 template <typename Function>
 TensorFlowFunction Row(const char* symbol, Function*& real, Function* wrapper = nullptr,
                        Feature feature = Feature::kOptional) {
-  return {symbol, reinterpret_cast<void**>(&real), reinterpret_cast<const void*>(wrapper), feature};
+  return {symbol, reinterpret_cast<void**>(&real), reinterpret_cast<const void*>(wrapper), feature,
+          nullptr};
 }
+
+TensorFlowFunction Without(const char* symbol, TensorFlowFunction stand_in) {
+  stand_in.stands_in_for = symbol;
+  return stand_in;
+}
+
+constexpr char kIteratorConstructor[] =
+    "_ZN10tensorflow4data19DatasetBaseIteratorC2ERKNS1_10BaseParamsE";
+constexpr char kPoolAllocate[] =
+    "_ZN3tsl12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE";
+constexpr char kPoolFree[] = "_ZN3tsl12BFCAllocator13DeallocateRawEPv";
 
 }  // namespace
 
@@ -278,6 +336,10 @@ TensorFlowFunctions AllTensorFlowFunctions() {
       Row("TFE_OpGetName", api.op_name),
       Row("TFE_OpGetFlatInputCount", api.op_input_count),
       Row("TFE_OpGetFlatInput", api.op_input),
+      Without("TFE_OpGetName", Row("TFE_NewOp", api.new_op, NewOp)),
+      Without("TFE_OpGetName", Row("TFE_OpReset", api.reset_op, ResetOp)),
+      Without("TFE_OpGetName", TFLEAK_WRAP("_ZN10tensorflow14EagerOperation5ResetEPKcS2_", ResetOperation, kOptional)),
+      Without("TFE_OpGetFlatInput", Row("TFE_OpAddInput", api.add_input, AddInput)),
       Row("TF_OperationOpType", api.operation_type),
       Row("TF_OperationNumInputs", api.operation_input_count),
       Row("TF_OperationInput", api.operation_input),
@@ -292,14 +354,23 @@ TensorFlowFunctions AllTensorFlowFunctions() {
       TFLEAK_WRAP("_ZN10tensorflow8OpKernelC2EPNS_20OpKernelConstructionEONS_7NodeDefEb", MakeKernel, kOptional),
       TFLEAK_WRAP("_ZNK10tensorflow4data11DatasetBase12MakeIteratorEPNS0_15IteratorContextEPKNS0_12IteratorBaseERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEPSt10unique_ptrIS4_St14default_deleteIS4_EE", MakeIterator, kOptional),
       TFLEAK_WRAP("_ZNK10tensorflow4data11DatasetBase12MakeIteratorEPNS0_15IteratorContextEPKNS0_12IteratorBaseERKSsPSt10unique_ptrIS4_St14default_deleteIS4_EE", MakeIterator, kOptional),
-      TFLEAK_WRAP("_ZN10tensorflow4data19DatasetBaseIteratorC2ERKNS1_10BaseParamsE", ConstructIterator, kOptional),
+      TFLEAK_WRAP(kIteratorConstructor, ConstructIterator, kOptional),
+      Without(kIteratorConstructor, TFLEAK_WRAP("_ZN10tensorflow4data16CapturedFunction11InstantiateEPNS0_15IteratorContextEPSt10unique_ptrINS0_28InstantiatedCapturedFunctionESt14default_deleteIS5_EE", InstantiateFunction, kOptional)),
       TFLEAK_WRAP("_ZN10tensorflow4data19DatasetBaseIterator7GetNextEPNS0_15IteratorContextEPSt6vectorINS_6TensorESaIS5_EEPb", GetNext, kStages),
-      TFLEAK_WRAP("_ZN3tsl12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE", PoolAllocate, kPools),
-      TFLEAK_WRAP("_ZN3tsl12BFCAllocator13DeallocateRawEPv", PoolFree, kOptional),
+      TFLEAK_WRAP(kPoolAllocate, PoolAllocate, kPools),
+      TFLEAK_WRAP(kPoolFree, PoolFree, kOptional),
       TFLEAK_WRAP("_ZN10tensorflow12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE", PoolAllocate, kPools),
       TFLEAK_WRAP("_ZN10tensorflow12BFCAllocator13DeallocateRawEPv", PoolFree, kOptional),
   };
   // clang-format on
+  return {kFunctions, std::size(kFunctions)};
+}
+
+TensorFlowFunctions PrivatePoolFunctions() {
+  static const TensorFlowFunction kFunctions[] = {
+      TFLEAK_WRAP(kPoolFree, PoolFree, kOptional),
+      TFLEAK_WRAP(kPoolAllocate, PoolAllocate, kOptional),
+  };
   return {kFunctions, std::size(kFunctions)};
 }
 

@@ -15,6 +15,7 @@ struct TensorFlowFunction {
   void** real;
   const void* wrapper;  // Null for a function that is only called.
   Feature feature;
+  const char* stands_in_for;  // It is wrapped only if this symbol is missing; or null.
 };
 
 struct TensorFlowFunctions {
@@ -22,6 +23,10 @@ struct TensorFlowFunctions {
   size_t count;
 };
 TensorFlowFunctions AllTensorFlowFunctions();
+
+// The virtual functions of a second BFCAllocator that a library keeps to itself, as in TensorFlow
+// 2.11. Each symbol names the same function of the public class.
+TensorFlowFunctions PrivatePoolFunctions();
 
 // Whether a step call has been made.
 bool TensorFlowWasCalled();

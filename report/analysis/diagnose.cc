@@ -23,6 +23,9 @@ constexpr double kSamplesToNotice = 8;
 constexpr double kMostUnnoticed = 16 * kMiB;  // If a leak of this much could hide, we cannot tell.
 constexpr size_t kMostFindings = 12;
 constexpr size_t kMostDevices = 64;
+constexpr char kOpaquePool[] =
+    "A BFC pool grew whose blocks tfleak cannot see, so the op that enlarged it gets the blame. "
+    "Run with TF_ENABLE_ONEDNN_OPTS=0, which turns the host's pool off.";
 
 Series PartOf(const ProcessReport& report, int64_t RssParts::*part) {
   Series values;
@@ -53,7 +56,11 @@ class Judge {
       report_.findings.clear();
       return Say(Verdict::kInconclusive, study_.window.too_short);
     }
-    if (Leaks() || PilesUpGarbage() || FilledOrKept() || CannotTell()) return;
+    const bool pool_is_opaque = UnhookedPoolGrew();
+    if (pool_is_opaque) report_.warnings.emplace_back(kOpaquePool);
+    if (Leaks() || PilesUpGarbage()) return;
+    if (pool_is_opaque) return Say(Verdict::kInconclusive, kOpaquePool);
+    if (FilledOrKept() || CannotTell()) return;
     Say(Verdict::kHealthy, WhyHealthy());
   }
 
@@ -116,6 +123,17 @@ class Judge {
       report_.findings.insert(place, DescribeRetention(study_, *cause, kept));
       retained_ += FinalLevel(kept);
     }
+  }
+
+  // Such a pool doubles now and then, which looks like growth that has stopped.
+  bool UnhookedPoolGrew() const {
+    const Capture& capture = study_.capture;
+    return std::any_of(capture.changes.begin(), capture.changes.end(), [&](const auto& change) {
+      const ContextRecord& context = capture.contexts[change.context];
+      return change.birth > study_.window.points[study_.window.warm] &&
+             context.domain == Domain::kHeap &&
+             (study_.stacks.CluesOf(context.native) & kPoolGrowth) != 0;
+    });
   }
 
   bool Leaks() {
