@@ -57,4 +57,14 @@ FileOwner OwnerOf(std::string_view file) {
   return IsGenerated(file) ? FileOwner::kFramework : FileOwner::kUser;
 }
 
+void UserScope::Enter(FileOwner owner, std::string_view function) {
+  if (owner == FileOwner::kHost) {
+    *this = {};  // A notebook keeps its cells' variables.
+    return;
+  }
+  is_transient_ |= owner <= FileOwner::kPackage && (has_caller_ || function != "<module>");
+  // With `python -m`, these two run the real __main__.
+  has_caller_ |= function != "_run_module_as_main" && function != "_run_code";
+}
+
 }  // namespace tfleak

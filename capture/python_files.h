@@ -17,6 +17,18 @@ enum class FileOwner {
 
 FileOwner OwnerOf(std::string_view file);
 
+// Tells, frame by frame from the outermost, whether the user's variables may be released before the
+// program ends: those of a function, or of a script that runpy, cProfile or exec runs for another.
+class UserScope {
+ public:
+  void Enter(FileOwner owner, std::string_view function);
+  bool is_transient() const { return is_transient_; }
+
+ private:
+  bool has_caller_ = false;
+  bool is_transient_ = false;
+};
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_CAPTURE_PYTHON_FILES_H_

@@ -26,5 +26,24 @@ TEST(OwnerOf, JudgesByThePath) {
   for (const auto& [file, owner] : kCases) EXPECT_EQ(OwnerOf(file), owner) << file;
 }
 
+bool IsTransient(std::initializer_list<std::pair<FileOwner, std::string_view>> frames) {
+  UserScope scope;
+  for (const auto& [owner, function] : frames) scope.Enter(owner, function);
+  return scope.is_transient();
+}
+
+TEST(UserScope, OnlyTheMainScriptAndNotebookCellsKeepTheirVariables) {
+  constexpr auto kUser = FileOwner::kUser;
+  constexpr auto kLibrary = FileOwner::kFramework;
+  EXPECT_FALSE(IsTransient({{kUser, "<module>"}, {kLibrary, "fit"}}));
+  EXPECT_FALSE(IsTransient(
+      {{kLibrary, "_run_module_as_main"}, {kLibrary, "_run_code"}, {kUser, "<module>"}}));
+  EXPECT_FALSE(IsTransient(
+      {{FileOwner::kPackage, "start"}, {FileOwner::kHost, "run_code"}, {kUser, "<module>"}}));
+  EXPECT_TRUE(IsTransient({{kUser, "<module>"}, {kUser, "main"}}));
+  EXPECT_TRUE(IsTransient({{kUser, "<module>"}, {kUser, "<module>"}}));
+  EXPECT_TRUE(IsTransient({{kLibrary, "run_path"}, {kLibrary, "_run_code"}, {kUser, "<module>"}}));
+}
+
 }  // namespace
 }  // namespace tfleak

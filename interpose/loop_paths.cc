@@ -60,18 +60,18 @@ void LoopPaths::AddLevels(size_t depth, Surroundings& around) {
   const FileOwner owner = site.owner;
   const auto record = catalog.Get<FrameRecord>(frame_id);
   const std::string_view function = catalog.Text(record.function);
+  around.scope.Enter(owner, function);
   if (owner == FileOwner::kHost || Contains(catalog.Text(record.file), "/asyncio/")) {
     // What matters lies inside the cell or the test.
-    around.user_code = around.user_function = false;
+    around.user_code = false;
     return;
   }
   const bool own = owner == FileOwner::kUser || owner == FileOwner::kPackage;
   const bool native_loop = !own && ContainsAny(function, kNativeLoops);
   const LoopKind kind = own || !around.user_code ? LoopKind::kUser : LoopKind::kLibrary;
   around.user_code |= own;
-  around.user_function |= own && function != "<module>";
   const LoopTraits traits = {kind == LoopKind::kUser || ContainsAny(function, kDrivers),
-                             around.user_function};
+                             around.scope.is_transient()};
   const EnclosingLoops found = LoopsAround(*python.layout, frame.code, site.instruction);
   int fors = 0;
   for (size_t i = 0; i < found.count; ++i) {

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "capture/python_files.h"
 #include "capture/writer.h"
 #include "interpose/python/stacks.h"
 
@@ -15,7 +16,7 @@ namespace tfleak {
 struct LoopTraits {
   // It is the user's, or a framework's training loop; not one that a library runs to set up.
   bool drives_job;
-  // A function of the user's holds it, whose return may turn all that the loop made into garbage.
+  // Its UserScope is transient, so a return may turn all that the loop made into garbage.
   bool in_function;
 };
 
@@ -52,7 +53,7 @@ class LoopPaths {
     uint32_t caller = 0;
     uint32_t loop = 0;
     bool user_code = false;
-    bool user_function = false;
+    UserScope scope;
   };
 
   void AddLevels(size_t depth, Surroundings& around);

@@ -39,6 +39,12 @@ def test_the_advice_cures(recorded, name):
     assert recorded(SCRIPT, name, "--fixed").process()["verdict"] == "healthy"
 
 
+def test_a_leak_in_a_script_that_another_runs_is_no_garbage(recorded):
+    script = harness.ROOT / "tests" / "corpus" / "outputs_kept_in_list.py"
+    process = recorded("eagerly.py", script).process()
+    assert (process["verdict"], process["findings"][0]["cause"]) == ("leak", "tensors-kept")
+
+
 def test_a_parallel_map_is_named_though_its_kernels_run_elsewhere(recorded):
     top = recorded(SCRIPT, "parallel_map_into_cache").process()["findings"][0]
     assert (top["kernel"]["op"], top["dataset"]["stage"], top["dataset"]["holder"]) == (

@@ -90,7 +90,7 @@ void Stacks::SummariseNodes() {
     if (owner == FileOwner::kUser) node.user_frame = record.frame;
     if (owner == FileOwner::kPackage) node.package_frame = record.frame;
     frame.user |= owner == FileOwner::kUser;
-    node.in_user_function |= owner <= FileOwner::kPackage && frame.function != "<module>";
+    node.scope.Enter(owners[record.frame], frame.function);
     node.is_import = owner == FileOwner::kImporter || (node.is_import && owner != FileOwner::kUser);
   }
 }

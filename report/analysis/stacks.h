@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "capture/python_files.h"
 #include "capture/reader.h"
 #include "report/model.h"
 #include "symbolize/clues.h"
@@ -33,7 +34,7 @@ class Stacks {
   SourceExcerpt SourceAt(const Location& location) const;
 
   Clues CluesOf(uint32_t stack) const { return nodes_[stack].clues; }
-  bool InUserFunction(uint32_t stack) const { return nodes_[stack].in_user_function; }
+  bool InUserFunction(uint32_t stack) const { return nodes_[stack].scope.is_transient(); }
   bool IsImport(uint32_t stack) const { return nodes_[stack].is_import; }
   // The innermost frame outside the C and C++ libraries, which only pass requests on; or null.
   const Frame* Requester(uint32_t native_stack) const;
@@ -46,7 +47,7 @@ class Stacks {
     Clues clues = 0;
     uint32_t user_frame = 0;
     uint32_t package_frame = 0;
-    bool in_user_function = false;
+    UserScope scope;
     bool is_import = false;
   };
 
