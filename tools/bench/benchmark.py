@@ -35,9 +35,9 @@ def share_of_samples(script: str) -> float:
     """The percentage of the CPU samples during the loop that are in the library's own code."""
     with tempfile.TemporaryDirectory() as folder:
         record = ["perf", "record", "--event=cpu-clock", "--clockid=monotonic", "--no-buildid"]
-        job = run([*record, "--", *VARIANTS["tfleak"], script], folder)
+        job = run([*record, "--output=perf.data", "--", *VARIANTS["tfleak"], script], folder)
         window = f"--time={job.loop_end - job.loop_seconds:.6f},{job.loop_end:.6f}"
-        listing = ["perf", "script", "--fields=ip,dso", window]
+        listing = ["perf", "script", "--input=perf.data", "--fields=ip,dso", window]
         samples = subprocess.check_output(listing, cwd=folder, text=True).splitlines()
     return 100 * sum(LIBRARY.name in sample for sample in samples) / len(samples)
 
