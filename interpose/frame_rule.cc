@@ -47,12 +47,26 @@ Redirection Replace(const char* symbol, Function* replacement) {
   return {symbol, nullptr, reinterpret_cast<const void*>(replacement)};
 }
 
+// GCC keeps the top of a frame that realigns the stack among the registers that it saves.
+FrameRule InferRealigned(const Registers& frame, const Registers& caller) {
+  constexpr uint32_t kMostSaved = 8;
+  FrameRule rule = {FrameRule::kAskAlways, 0, 0};
+  for (uint32_t words = 1; words <= kMostSaved; ++words) {
+    const uintptr_t slot = frame.bp - uintptr_t{8} * words;
+    if (slot < frame.sp || Load(slot) != caller.sp) continue;
+    if (rule.kind == FrameRule::kRealigned) return {FrameRule::kAskAlways, 0, 0};  // Ambiguous.
+    rule = {FrameRule::kRealigned, 0, words};
+  }
+  return rule;
+}
+
 FrameRule Infer(const Registers& frame, const Registers& caller, uintptr_t saved_bp) {
   const uintptr_t words = (caller.sp - frame.sp) / 8;
   const uintptr_t bp_words = saved_bp == 0 ? 0 : (caller.sp - saved_bp) / 8;
   const bool bp_is_frame_pointer = saved_bp != 0 && saved_bp == frame.bp;
-  if (Load(caller.sp - 8) != caller.ip || (bp_is_frame_pointer && bp_words != 2) ||
-      bp_words > std::min<uintptr_t>(words, UINT8_MAX) || words >= 1 << 21) {
+  if (Load(caller.sp - 8) != caller.ip) return {FrameRule::kAskAlways, 0, 0};
+  if (bp_is_frame_pointer && bp_words != 2) return InferRealigned(frame, caller);
+  if (bp_words > std::min<uintptr_t>(words, UINT8_MAX) || words >= 1 << 21) {
     return {FrameRule::kAskAlways, 0, 0};
   }
   return {bp_is_frame_pointer ? FrameRule::kAboveBp : FrameRule::kAboveSp,

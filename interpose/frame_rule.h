@@ -25,7 +25,8 @@ struct FrameRule {
     kLast,       // There is no way on.
     kAboveSp,    // The top is `words` above sp.
     kAboveBp,    // The top is two words above bp.
-    kAskAlways,  // The frame realigns the stack, or is a signal's.
+    kRealigned,  // The top is stored `words` below bp, which points at the caller's bp.
+    kAskAlways,  // The frame is a signal's, or otherwise odd.
   };
   Kind kind : 3;
   uint32_t bp_words : 8;  // The caller's bp lies this far below the top; 0 if bp is unchanged.

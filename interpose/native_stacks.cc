@@ -49,8 +49,17 @@ bool NativeStacks::StepOut(Site& site, uintptr_t stack_top, Registers& registers
   if (rule.kind == FrameRule::kLast) return false;
   if (rule.kind == FrameRule::kUnknown || rule.kind == FrameRule::kAskAlways) {
     const FrameRule learnt = StepWithLibunwind(modules_[site.module].loaded, registers);
-    if (rule.kind == FrameRule::kUnknown) site.rule = learnt;
+    if (rule.kind == FrameRule::kUnknown || learnt.kind == FrameRule::kRealigned)
+      site.rule = learnt;
     return learnt.kind != FrameRule::kUnknown && learnt.kind != FrameRule::kLast;
+  }
+  if (rule.kind == FrameRule::kRealigned) {
+    const uintptr_t slot = registers.bp - uintptr_t{8} * rule.words;
+    if (slot < registers.sp || slot > registers.bp || registers.bp > stack_top - 16) return false;
+    const uintptr_t top = Load(slot);
+    if (top < registers.bp + 16 || top > stack_top) return false;
+    registers = {Load(top - 8), top, Load(registers.bp)};
+    return true;
   }
   const uintptr_t top = rule.kind == FrameRule::kAboveBp ? registers.bp + 16
                                                          : registers.sp + uintptr_t{8} * rule.words;

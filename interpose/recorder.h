@@ -56,11 +56,11 @@ class Recorder {
   void ScriptEnded();
   // Writes all that is known. Returns whether there is a file.
   bool Flush();
+  // The same with the end of the process, which EndKind::kNone takes back.
+  bool End(EndRecord end);
 
   // While `on`, churn does not make the sampling coarser.
   void SampleFinely(bool on);
-  // The same with the end of the process, which EndKind::kNone takes back.
-  bool End(EndRecord end);
 
   // Nothing more is written.
   void Retire();

@@ -145,6 +145,16 @@ def test_an_allocator_in_front_does_no_harm_and_is_named(tmp_path, front):
     assert capture.process()["verdict"] != "healthy"
 
 
+def test_stacks_go_on_above_a_frame_that_realigns_the_stack(tmp_path):
+    program = jobs.compiled("realigned.cc", "-O2", "-fno-ipa-cp")
+    process = harness.record(tmp_path, program, flags=["--exact"]).process()
+    stacks = {
+        tuple(process["frames"][frame]["function"] for frame in row["native_frames"][:2])
+        for row in process["by_stack"]
+    }
+    assert stacks == {("Realigned", "main"), ("Realigned", "Detour")}
+
+
 def test_a_program_may_replace_new_and_delete(tmp_path):
     harness.record(tmp_path, jobs.compiled("replaced_new.cc"))
 
