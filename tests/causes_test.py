@@ -20,6 +20,8 @@ LEAKS = [
     ("named_tables", "resources-kept", 100),
     ("py_function_per_pass", "py-function-registry", None),
     ("small_leak_in_churn", "python-objects", 2000),
+    ("variables_with_new_names", "kernel-cache", 1000),
+    ("custom_gradient_per_trace", "gradient-registry", 100),
 ]
 
 
@@ -64,6 +66,14 @@ def test_a_parallel_map_is_named_though_its_kernels_run_elsewhere(recorded):
 )
 def test_growth_that_is_no_leak(recorded, name, verdict):
     assert recorded(SCRIPT, name).process()["verdict"] == verdict
+
+
+@pytest.mark.slow
+def test_a_pool_that_grows_for_larger_tensors_is_cured_by_padding(recorded):
+    process = recorded(SCRIPT, "ever_larger_products").process()
+    top = process["findings"][0]
+    assert (process["verdict"], top["cause"]) == ("allocator-retention", "pool-reserve")
+    assert recorded(SCRIPT, "ever_larger_products", "--fixed").process()["verdict"] == "healthy"
 
 
 def test_a_custom_op_with_a_missing_free_is_named(python, recorded, tmp_path):

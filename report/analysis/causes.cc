@@ -91,9 +91,10 @@ constexpr Cause kCauses[] = {
        return f.caches_kernels && !e.op.empty() && !e.Has(kFunctionCall) &&
               (e.Has(kInstantiation) || !IsTensor(e));
      },
-     "This eager op runs with new attributes each time, and a kernel is cached for each set. "
-     "After tf.random.set_seed, every random op gets a new seed attribute.",
-     "Draw from a tf.random.Generator or a stateless op, or move the op into a tf.function."},
+     "This eager op runs with new attributes each time, and a kernel is cached for each set: a "
+     "random op's seed after tf.random.set_seed, or a new variable's name.",
+     "Draw from a tf.random.Generator or a stateless op; create variables once and assign to "
+     "them."},
     {"tensors-kept", false, false, [](E e, F) { return IsTensor(e); },
      "The tensors made here are kept: by a list or dict, a gradient tape, or arrays from .numpy().",
      "Keep only what you need, such as float(x) or a running sum, and let the tensor go."},

@@ -141,6 +141,10 @@ class Judge {
     std::string reason =
         absl::StrCat(FormatBytes(growth_.steady_total),
                      " outlived the iterations that made it, and it was still growing at the end.");
+    if (growth_.onset > 0) {
+      absl::StrAppend(&reason, " It began near iteration ",
+                      FormatCount(std::llround(growth_.onset)), ".");
+    }
     if (!study_.ledger().garbage_is_known() && !study_.capture.header.python_version.empty()) {
       report_.warnings.emplace_back(
           "No full Python collection ran late enough to show whether the growth is garbage; "

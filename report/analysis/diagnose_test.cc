@@ -156,6 +156,20 @@ TEST(Diagnose, OneJumpIsNoLeakButALateOnsetIs) {
             Verdict::kLeak);
 }
 
+TEST(Diagnose, ALeakThatBeginsLateHasItsPresentRate) {
+  for (const uint32_t onset : {200, 300, 400, 480}) {
+    Job job(600, onset);
+    job.Churn(500, 200, 2)
+        .Allocate(
+            65536, [=](uint32_t pass) { return pass > onset; }, [](uint32_t) { return kForever; });
+    const ProcessReport report = job.Diagnose();
+    ASSERT_EQ(report.verdict, Verdict::kLeak);
+    EXPECT_NEAR(report.findings[0].rate.value, 65536, 10000) << onset;
+    EXPECT_NEAR(report.iterations.warm_up, onset, 30);
+    EXPECT_NE(report.reason.find("began near"), std::string::npos);
+  }
+}
+
 TEST(Diagnose, SteadyGrowthBelowTheThresholdIsListed) {
   const ProcessReport report = Job(200, 1).Leak(100, 60).Diagnose();
   EXPECT_EQ(report.verdict, Verdict::kHealthy);

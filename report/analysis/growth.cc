@@ -188,10 +188,10 @@ Growth MeasureGrowth(const Study& study, std::string_view device) {
       Sum(study, rest.contexts, growth.from, Part::kKept).RateWithInterval(study.grain());
   growth.live = Sum(study, blocks, growth.from, Part::kAll).RateWithInterval(study.grain());
   if (grows) {
-    growth.steady_total =
-        std::max(rest.trend.rise,
-                 std::min(growth.steady.value * static_cast<double>(window.iterations.count),
-                          1.25 * rest.levels.back()));
+    growth.onset = rest.trend.onset;
+    const double passes = static_cast<double>(window.iterations.count) - growth.onset;
+    growth.steady_total = std::max(
+        rest.trend.rise, std::min(growth.steady.value * passes, 1.25 * rest.levels.back()));
     growth.growing = PickGrowing(study, std::move(undecided), growth);
   } else {
     growth.steady = {0, 0, std::max(growth.steady.high, growth.steady.high - growth.steady.value)};

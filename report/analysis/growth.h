@@ -30,6 +30,7 @@ struct Growth {
   Rate steady;              // Of `growing`; if that is empty, 0 with the most that it could be.
   Rate live;                // Of blocks: with garbage, and without mappings and what stopped.
   double steady_total = 0;  // What `steady` came to over the loop.
+  double onset = 0;         // The iteration at which `steady` began, if it began late.
   double filled_total = 0;
 };
 

@@ -19,6 +19,9 @@ constexpr double kLeastSpread = 0.12;
 constexpr double kGrainsOfPause = 6;
 constexpr double kLeastRest = 0.25;  // Of the run, to look for slower growth after a rise.
 constexpr size_t kLeastRestPoints = 5;
+constexpr double kLeastCalm = 0.2;  // Of the span, before growth that is said to begin late.
+constexpr double kMostRiseInCalm = 1.0 / 16;
+constexpr double kGrainsForOnset = 24;
 
 double Mean(const Series& values, size_t from) {
   return std::accumulate(values.begin() + static_cast<ptrdiff_t>(from), values.end(), 0.0) /
@@ -37,6 +40,18 @@ bool NextRiseIsLater(const Series& times, double end) {
   if (Near(last - middle, middle - first, 0.25) && end - last <= 1.3 * (last - middle)) return true;
   return first > 0 && Near(last / middle, middle / first, 0.15) && last / middle < 2.4 &&
          end <= 1.08 * last * last / middle;
+}
+
+// Where growth began, going back at the pace of its last three quarters; `from` if it began early.
+size_t Onset(const Series& x, const Series& lasting, size_t from) {
+  size_t onset = from;
+  while (lasting[onset] < lasting.back() / 4) ++onset;
+  const double began = x[onset] - (x.back() - x[onset]) / 3;
+  while (onset > from && x[onset] > began) --onset;
+  const bool late = x[onset] - x[from] >= kLeastCalm * (x.back() - x[from]) &&
+                    lasting[onset] <= kMostRiseInCalm * lasting.back() &&
+                    onset + kLeastRestPoints <= x.size();
+  return late ? onset : from;
 }
 
 }  // namespace
@@ -133,6 +148,8 @@ Trend FindTrend(const Series& x, const Series& y, size_t from, double grain) {
       times.back() - times.front() >= kLeastSpread * span &&
       (x.back() - times.back() <= pause * span || NextRiseIsLater(times, x.back()))) {
     trend.shape = Trend::kGrowing;
+    if (trend.rise >= kGrainsForOnset * grain) trend.from = Onset(x, lasting, from);
+    if (trend.from != from) trend.onset = x[trend.from];
     return trend;
   }
   // A large rise may hide a slow one that goes on.

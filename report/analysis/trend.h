@@ -31,6 +31,7 @@ struct Trend {
   size_t from = 0;   // Where the steady growth begins, or where the rise ended.
   double rise = 0;   // The lasting rise; with kGrowing, since `from`.
   double swing = 0;  // How far the series lies above its lasting floor, on average.
+  double onset = 0;  // The x at which growth began, if the series was level before it.
 };
 
 // `grain` is the size of one sample: a thinly sampled leak may show nothing for a while.

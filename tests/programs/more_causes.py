@@ -95,6 +95,29 @@ def graph_local_to_a_function():
             session.run(total)
 
 
+def variables_with_new_names():
+    scratch = tf.Variable(0.0)
+    for step in range(1000):
+        if FIXED:
+            scratch.assign(1.0)
+        else:
+            scratch = tf.Variable(1.0, name=f"scratch{step}")  # variables_with_new_names
+
+
+def custom_gradient_per_trace():
+    scale = np.ones((128, 128), np.float32)
+    scaled = tf.custom_gradient(lambda x: (x * scale, tf.identity))  # custom_gradient_per_trace
+    once = tf.function(lambda x: scaled(x))
+    for _ in range(100):
+        (once if FIXED else tf.function(lambda x: scaled(x)))(tf.ones([128, 128]))
+
+
+def ever_larger_products():
+    for step in range(1, 80):
+        rows = tf.ones([4800 if FIXED else 60 * step, 16])
+        tf.reduce_sum(tf.matmul(rows, rows, transpose_b=True))
+
+
 def replay_buffer():
     buffer = collections.deque(maxlen=200)
     for _ in range(1000):

@@ -1,0 +1,54 @@
+"""Iterations are found in loops of any shape, on real TensorFlow."""
+
+import pytest
+
+import harness
+
+SCRIPT = harness.PROGRAMS / "loop_shapes.py"
+pytestmark = pytest.mark.slow
+
+
+def diagnose(recorded, shape):
+    process = recorded(SCRIPT, shape).process()
+    assert process["verdict"] == "leak"
+    assert process["iterations"]["count"] == pytest.approx(120, abs=2)
+    assert process["findings"][0]["location"]["line"] == harness.marked_line(SCRIPT)
+    assert process["live_bytes_per_iteration"] == pytest.approx(65536, rel=1 / 3)
+    return process
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "after_a_shorter_sibling",
+        "inside_too_few_epochs",
+        "over_a_dataset",
+        "over_a_generator",
+        "with_a_rare_branch",
+        "comprehension",
+        "on_another_thread",
+        "in_a_coroutine",
+    ],
+)
+def test_the_loop_is_counted_and_named(recorded, shape):
+    line = diagnose(recorded, shape)["iterations"]["location"]["line"]
+    assert line == harness.marked_line(SCRIPT, f"# {shape}")
+
+
+def test_an_endless_while_is_named_by_its_header_or_its_first_statement(recorded):
+    """Some Pythons compile `while True` to nothing that the loop jumps back to."""
+    line = diagnose(recorded, "while_with_a_break")["iterations"]["location"]["line"]
+    assert line - harness.marked_line(SCRIPT, "# while_with_a_break") in (0, 1)
+
+
+@pytest.mark.parametrize(
+    "shape", ["in_native_code", "in_a_thread_pool", "a_thread_for_each_request"]
+)
+def test_a_loop_that_is_not_on_the_stack_is_counted(recorded, shape):
+    diagnose(recorded, shape)
+
+
+def test_with_no_call_into_tensorflow_time_stands_in(recorded):
+    process = recorded(SCRIPT, "without_tensorflow").process()
+    assert (process["verdict"], process["iterations"]["source"]) == ("leak", "time")
+    assert process["findings"][0]["cause"] == "python-objects"
