@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <utility>
 
 #include "interpose/cluster.h"
 #include "interpose/lifetime.h"
@@ -38,7 +37,8 @@ constexpr Loss kLosses[] = {
 std::atomic<bool> looking;
 const link_map* modules[kMostModules];  // Those before `hooked_count` are done.
 size_t hooked_count;
-std::pair<size_t, const link_map*> examined;  // The length and the end of the list last looked at.
+size_t examined_count;          // The length of the list last looked at,
+const link_map* examined_last;  // and its end.
 uint64_t applied;
 
 // Puts the modules that may be TensorFlow's and are not hooked yet after those that are. The
@@ -88,7 +88,8 @@ void HookPrivatePool(size_t count) {
   const auto* const model = Find<void* const*>(count, "_ZTVN3tsl12BFCAllocatorE");
   for (size_t i = 0; model != nullptr && i < count; ++i) {
     const std::optional<LoadedModule> module = LoadedModule::Of(modules[i]);
-    void* const* const copy = module ? module->FindPrivateCopy(model) : nullptr;
+    if (!module) continue;
+    void* const* const copy = module->FindPrivateCopy(model);
     if (copy == nullptr) continue;
     const TensorFlowFunctions functions = PrivatePoolFunctions();
     for (size_t row = 0; row < functions.count; ++row) {
@@ -97,7 +98,7 @@ void HookPrivatePool(size_t count) {
           std::find(model, model + kMostSlots, Find<void*>(count, function.symbol)) - model;
       if (slot == kMostSlots) return;
       *function.real = copy[slot];
-      if (!module->Store(AddressOf(copy + slot), function.wrapper)) return;
+      if (!module->Store(reinterpret_cast<uintptr_t>(copy + slot), function.wrapper)) return;
     }
     return;
   }
@@ -141,8 +142,9 @@ void Look() {
   if (listed <= std::max<size_t>(hooked_count, 1) || StackRoom() < kStackNeeded) return;
   // A library's constructor holds the loader's lock, and may wait for a thread that comes here. It
   // came here itself to start that thread, so the thread finds nothing new and takes no lock.
-  if (examined == std::pair(listed, modules[listed - 1])) return;
-  examined = {listed, modules[listed - 1]};
+  if (examined_count == listed && examined_last == modules[listed - 1]) return;
+  examined_count = listed;
+  examined_last = modules[listed - 1];
   // Waits for a dlopen on another thread, whose libraries are listed before they are relocated.
   // Those listed then are complete, unless that dlopen failed and has taken them away again.
   Dl_info ignored;
