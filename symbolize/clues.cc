@@ -29,6 +29,8 @@ constexpr Sign kPythonSigns[] = {
     {kGenerator, "from_generator", "/python/data/"},
     {kPyFunction, "_internal_py_func", "/python/ops/script_ops.py"},
     {kIteratorSetUp, "_create_iterator", "/python/data/"},
+    {kModelLoading, "load", "/python/saved_model/load.py"},
+    {kModelLoading, "load_model", "keras/"},
     {kNumPy, "", "/numpy/"},
 };
 

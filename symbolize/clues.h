@@ -31,6 +31,7 @@ enum Clue : Clues {
   kIteratorSetUp = 1 << 17,  // A tf.data iterator is made.
   kTape = 1 << 18,           // A GradientTape records.
   kPoolGrowth = 1 << 19,     // A BFC pool takes a new region.
+  kModelLoading = 1 << 20,
 };
 
 Clues PythonClues(std::string_view function, std::string_view file);

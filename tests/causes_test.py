@@ -22,11 +22,14 @@ LEAKS = [
     ("small_leak_in_churn", "python-objects", 2000),
     ("variables_with_new_names", "kernel-cache", 1000),
     ("custom_gradient_per_trace", "gradient-registry", 100),
+    ("model_loaded_per_request", "model-reloading", 60),
 ]
 
 
 @pytest.mark.parametrize(("name", "cause", "count"), LEAKS[:4] + [slow(*row) for row in LEAKS[4:]])
-def test_leak(recorded, name, cause, count):
+def test_leak(recorded, tf_version, name, cause, count):
+    if cause == "gradient-registry" and tf_version > (2, 19):
+        pytest.skip("the newest releases let this program's graphs go")
     process = recorded(SCRIPT, name).process()
     top = process["findings"][0]
     assert (process["verdict"], top["cause"]) == ("leak", cause)

@@ -78,6 +78,9 @@ constexpr Cause kCauses[] = {
      "Ops are added to the graph on every pass.",
      "Build them once before the loop and feed a placeholder; graph.finalize() will catch any "
      "others."},
+    {"model-reloading", true, false, [](E e, F) { return e.Has(kModelLoading); },
+     "A saved model is loaded again and again, and some or all of each copy stays in memory.",
+     "Load it once, outside the loop, and restore new weights into it."},
     {"resources-kept", true, false,
      [](E e, F) { return e.Has(kResource) && !e.Has(kInstantiation); },
      "Tables, queues or variables are created or filled on every pass and never released.",

@@ -2,6 +2,7 @@
 
 import collections
 import sys
+import tempfile
 
 import numpy as np
 import tensorflow as tf
@@ -105,11 +106,26 @@ def variables_with_new_names():
 
 
 def custom_gradient_per_trace():
-    scale = np.ones((128, 128), np.float32)
-    scaled = tf.custom_gradient(lambda x: (x * scale, tf.identity))  # custom_gradient_per_trace
+    @tf.custom_gradient
+    def scaled(x):
+        return x * np.ones((128, 128), np.float32), tf.identity  # custom_gradient_per_trace
+
     once = tf.function(lambda x: scaled(x))
     for _ in range(100):
         (once if FIXED else tf.function(lambda x: scaled(x)))(tf.ones([128, 128]))
+
+
+def model_loaded_per_request():
+    model = tf.Module()
+    model.weights = tf.Variable(tf.ones([256, 256]))
+    with tempfile.TemporaryDirectory() as folder:
+        tf.saved_model.save(model, folder)
+        loaded = tf.saved_model.load(folder)
+        for _ in range(60):
+            if FIXED:
+                tf.train.Checkpoint(loaded).read(f"{folder}/variables/variables").expect_partial()
+            else:
+                kept.append(tf.saved_model.load(folder))  # model_loaded_per_request
 
 
 def ever_larger_products():
