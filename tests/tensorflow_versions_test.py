@@ -42,6 +42,12 @@ def test_stage(interpreter, tmp_path):
     assert top["bytes_per_iteration"] == pytest.approx(196608, rel=1 / 3)
 
 
+def test_parallel_stage_in_a_session(interpreter, tmp_path):
+    _, top = leak_of(harness.PROGRAMS / "parallel_cache.py", 200, tmp_path, interpreter)
+    assert top["kernel"]["op"] == "RandomUniform"
+    assert (top["dataset"]["stage"], top["dataset"]["holder"]) == ("Map", "Cache")
+
+
 def test_pool(interpreter, tmp_path):
     script = CORPUS / "pooled_tensors_kept.py"
     env = {"TF_CPU_ALLOCATOR_USE_BFC": "true"}  # Builds without oneDNN have no pool otherwise.

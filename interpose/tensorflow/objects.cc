@@ -10,6 +10,7 @@ namespace tfleak {
 namespace {
 
 constexpr uintptr_t kWord = 8;
+constexpr uintptr_t kLargestIterator = 128 * kWord;
 
 // The offset of a field, once a search has found it.
 class Field {
@@ -56,6 +57,17 @@ std::string_view StringAt(uintptr_t address) {
   const bool sized = !text.empty() && (TryLoad(address + kWord) == text.size() ||
                                        TryLoad(data - 3 * kWord) == text.size());
   return sized ? text : std::string_view();
+}
+
+// Whether an iterator points to a small object, other than an iterator, that has this field.
+bool HasHelperWith(uintptr_t iterator, uintptr_t field) {
+  constexpr uintptr_t kLargestHelper = 4 * kWord;
+  for (uintptr_t at = iterator + kWord; at < iterator + kLargestIterator && !IsIterator(at);
+       at += kWord) {
+    const uintptr_t helper = TryLoad(at);
+    if (helper < field && field < helper + kLargestHelper) return !IsIterator(helper);
+  }
+  return false;
 }
 
 }  // namespace
@@ -106,8 +118,16 @@ bool IsIterator(uintptr_t object) {
   return IsInstanceOf(object, "N10tensorflow4data19DatasetBaseIteratorE");
 }
 
-uintptr_t IteratorAround(uintptr_t field) {
-  constexpr uintptr_t kLargestIterator = 128 * kWord;
+uintptr_t IteratorThatOwns(uintptr_t field) {
+  // A parallel map keeps the field in a helper. Its iterator is at work in a caller, and so is on
+  // the stack once the registers have been saved there.
+  constexpr uintptr_t kNearestFrames = 192 * kWord;
+  __builtin_unwind_init();
+  const uintptr_t bottom = AddressOf(&field);
+  for (uintptr_t slot = bottom; slot < bottom + kNearestFrames; slot += kWord) {
+    const uintptr_t candidate = TryLoad(slot);
+    if (IsIterator(candidate) && HasHelperWith(candidate, field)) return candidate;
+  }
   for (uintptr_t offset = kWord; offset < kLargestIterator; offset += kWord) {
     if (IsIterator(field - offset)) return field - offset;
   }

@@ -26,9 +26,10 @@ KernelNames NamesOf(uintptr_t kernel);
 using KernelAccessor = const void* (*)(uintptr_t kernel);
 void UseKernelAccessors(KernelAccessor op, KernelAccessor node);
 
-// Whether the object is a DatasetBaseIterator; and the one that has a field at this address, or 0.
+// Whether the object is a DatasetBaseIterator.
 bool IsIterator(uintptr_t object);
-uintptr_t IteratorAround(uintptr_t field);
+// The iterator, called further up this stack, that has a field at this address; or 0.
+uintptr_t IteratorThatOwns(uintptr_t field);
 
 // A DatasetBaseIterator's path, such as "Iterator::Root::Prefetch".
 std::string_view PathOf(uintptr_t iterator);

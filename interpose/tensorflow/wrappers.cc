@@ -253,7 +253,7 @@ Word InstantiateFunction(Word status, Word function, Word context, Word field, W
   // Its neighbours are first seen in GetNext, where the pipeline is not known.
   const ScopedValue dataset(labels.dataset, 0U);
   if (const RecorderLock recorder; recorder) {
-    if (const Word iterator = IteratorAround(field))
+    if (const Word iterator = IteratorThatOwns(field))
       labels.stage = recorder->labeller().StageOf(iterator, PathOf(iterator), true);
   }
   return real<kRow>(status, function, context, field, e, f, g, h);

@@ -31,6 +31,7 @@ constexpr StageKind kStageKinds[] = {
     {"Cache", "Cache", Keeps::kEverything, false},
     {"GroupByWindow", "GroupByWindow", Keeps::kEverything, false},
     {"GroupByReducer", "GroupByReducer", Keeps::kEverything, false},
+    {"Unique", "Unique", Keeps::kEverything, false},
     {"Shuffle", "Shuffle", Keeps::kBuffer, false},
     {"Prefetch", "Prefetch", Keeps::kBuffer, false},
     {"Window", "Window", Keeps::kAFew, false},
@@ -125,12 +126,26 @@ uint32_t LikeliestTip(const Capture& capture, const std::vector<uint32_t>& tips,
   return likeliest;
 }
 
+// Marks the stacks at which a one-shot iterator copies the ops that the user built.
+std::vector<bool> CopyingStacks(const Capture& capture) {
+  std::vector<bool> copying(capture.nodes.size());
+  for (size_t stack = 1; stack < copying.size(); ++stack) {
+    const NodeRecord& node = capture.nodes[stack];
+    copying[stack] = copying[node.caller] || capture.strings[capture.frames[node.frame].function] ==
+                                                 "_make_one_shot_iterator";
+  }
+  return copying;
+}
+
 std::vector<uint32_t> LatestTips(const Capture& capture) {
+  const std::vector<bool> copying = CopyingStacks(capture);
   std::vector<bool> is_input(capture.dataset_ops.size());
-  for (const DatasetOpRecord& op : capture.dataset_ops) is_input[op.input] = true;
   std::vector<uint32_t> tips;
-  for (size_t op = is_input.size(); op-- > 1 && tips.size() < kMostCandidates;) {
-    if (!is_input[op]) tips.push_back(op);
+  for (size_t number = is_input.size(); number-- > 1 && tips.size() < kMostCandidates;) {
+    const DatasetOpRecord& op = capture.dataset_ops[number];
+    if (copying[op.stack]) continue;
+    if (!is_input[number]) tips.push_back(number);
+    is_input[op.input] = true;
   }
   return tips;
 }
