@@ -67,6 +67,7 @@ constexpr Sign kNativeSigns[] = {
     {kTensor, "tensorflow::TensorHandle::Create", ""},
     {kTensor, "EagerTensorFromHandle", ""},
     {kTensor, "tensorflow::allocate_tensor", ""},
+    {kNewSession, "DirectSessionFactory::NewSession", ""},
     {kPoolGrowth, "BFCAllocator::Extend", ""},
     {kTape, "RecordGradient", ""},
     {kTape, "GradientTape::RecordOperation", ""},

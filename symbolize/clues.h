@@ -32,6 +32,7 @@ enum Clue : Clues {
   kTape = 1 << 18,           // A GradientTape records.
   kPoolGrowth = 1 << 19,     // A BFC pool takes a new region.
   kModelLoading = 1 << 20,
+  kNewSession = 1 << 21,
 };
 
 Clues PythonClues(std::string_view function, std::string_view file);

@@ -20,6 +20,7 @@ LEAKS = [
     ("named_tables", "resources-kept", 100),
     ("py_function_per_pass", "py-function-registry", None),
     ("small_leak_in_churn", "python-objects", 2000),
+    ("session_per_pass", "sessions-kept", 150),
     ("variables_with_new_names", "kernel-cache", 1000),
     ("custom_gradient_per_trace", "gradient-registry", 100),
     ("model_loaded_per_request", "model-reloading", 60),

@@ -78,6 +78,9 @@ constexpr Cause kCauses[] = {
      "Ops are added to the graph on every pass.",
      "Build them once before the loop and feed a placeholder; graph.finalize() will catch any "
      "others."},
+    {"sessions-kept", true, false, [](E e, F f) { return f.keeps_sessions && e.Has(kSession); },
+     "Each pass opens a session, and the old ones stay, with their variables and executors.",
+     "Use one session, or close each and keep no reference to it."},
     {"model-reloading", true, false, [](E e, F) { return e.Has(kModelLoading); },
      "A saved model is loaded again and again, and some or all of each copy stays in memory.",
      "Load it once, outside the loop, and restore new weights into it."},

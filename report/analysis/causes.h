@@ -14,6 +14,7 @@ namespace tfleak {
 struct Facts {
   bool adds_ops = false;
   bool keeps_graphs = false;
+  bool keeps_sessions = false;
   bool traces = false;
   bool compiles = false;
   bool registers_gradients = false;

@@ -106,6 +106,7 @@ Facts Study::FindFacts(const std::vector<Evidence>& evidence) const {
   Facts facts;
   facts.adds_ops = KeepsRising(Gauge(&PointRecord::ops_made));
   facts.keeps_graphs = KeepsRising(graphs);
+  facts.keeps_sessions = grows(kNewSession, 2 * grain_);
   facts.traces = grows(kTracing, 2 * grain_);
   facts.compiles = grows(kXla);
   facts.registers_gradients = grows(kCustomGradient);

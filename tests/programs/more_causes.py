@@ -96,6 +96,18 @@ def graph_local_to_a_function():
             session.run(total)
 
 
+def session_per_pass():
+    with tf.Graph().as_default():
+        initializer = tf.compat.v1.get_variable("weights", [256, 256]).initializer
+        for _ in range(150):
+            session = tf.compat.v1.Session()
+            session.run(initializer)  # session_per_pass
+            if FIXED:
+                session.close()
+            else:
+                kept.append(session)
+
+
 def variables_with_new_names():
     scratch = tf.Variable(0.0)
     for step in range(1000):
