@@ -64,12 +64,33 @@ Weighed Weigh(const Study& study, const Group& group, Verdict kind) {
   return contexts;
 }
 
+// What a session builds from new ops may outweigh them, but the line that adds them is the one to
+// change. The heaviest line stays first if it adds some itself, or calls what does.
+void PutBuilderFirst(const Study& study, std::vector<Weighed>& lines) {
+  const Frame& heaviest =
+      study.stacks.frames()[study.stacks.UserFrame(study.BlamedStack(lines[0][0].first))];
+  auto builder = lines.end();
+  for (auto line = lines.begin(); line != lines.end(); ++line) {
+    for (const auto& [context, bytes] : *line) {
+      const uint32_t stack = study.BlamedStack(context);
+      if ((study.stacks.CluesOf(stack) & kGraphBuilding) == 0) continue;
+      for (const uint32_t number : study.stacks.FrameNumbers(stack)) {
+        const Frame& frame = study.stacks.frames()[number];
+        if (frame.line == heaviest.line && frame.file == heaviest.file) return;
+      }
+      builder = std::min(builder, line);
+    }
+  }
+  if (builder != lines.end()) std::rotate(lines.begin(), builder, builder + 1);
+}
+
 void AddPlaces(const Study& study, const Weighed& contexts, Finding& finding) {
   const double total = Total(contexts);
-  const std::vector<Weighed> lines = Split(contexts, [&](uint32_t context) {
+  std::vector<Weighed> lines = Split(contexts, [&](uint32_t context) {
     const Frame& frame = study.stacks.frames()[study.stacks.UserFrame(study.BlamedStack(context))];
     return std::make_pair(std::string_view(frame.file), frame.line);
   });
+  if (finding.cause == "graph-growth") PutBuilderFirst(study, lines);
   const Weighed* blamed = lines.data();
   for (const Weighed& line : lines) {
     const std::optional<Location> location =
@@ -88,7 +109,8 @@ void AddPlaces(const Study& study, const Weighed& contexts, Finding& finding) {
   const Weighed op = Split(contexts, [&](uint32_t context) { return record(context).op; })[0];
   const Weighed node = Split(op, [&](uint32_t context) { return record(context).node; })[0];
   if (Total(op) >= kLeastShareOfLabel * total) finding.kernel = study.KernelOf(node[0].first);
-  const Weighed stage = Split(contexts, [&](uint32_t context) { return record(context).stage; })[0];
+  const Weighed stage =
+      Split(contexts, [&](uint32_t context) { return study.StageOf(context); })[0];
   if (Total(stage) >= kLeastShareOfLabel * total)
     finding.dataset = study.DatasetOf(Heaviest(stage));
   const uint32_t heaviest =
@@ -125,7 +147,7 @@ Finding Describe(const Study& study, const Group& group, Verdict kind) {
   const Weighed contexts = Weigh(study, group, kind);
   if (contexts.empty()) return finding;
   AddPlaces(study, contexts, finding);
-  const StagePath& path = study.stages[study.capture.contexts[Heaviest(contexts)].stage];
+  const StagePath& path = study.stages[study.StageOf(Heaviest(contexts))];
   if (kind != Verdict::kGcCycles && path.holder >= 0) SpeakOfHolder(path, finding);
   return finding;
 }

@@ -67,7 +67,7 @@ std::vector<Group> MakeGroups(const Study& study, std::string_view device) {
     if (!Belongs(study, context, device)) continue;
     const Cause& cause = study.CauseOf(context);
     const ContextRecord& record = study.capture.contexts[context];
-    const StagePath& path = study.stages[record.stage];
+    const StagePath& path = study.stages[study.StageOf(context)];
     Key key{cause.name, {}, 0, {}};
     if (path.holder >= 0) {
       key = {cause.name, LineOf(study, context), 0, path.steps[path.holder].name};

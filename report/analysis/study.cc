@@ -33,13 +33,42 @@ std::vector<bool> ScratchOf(const Capture& capture, const Stacks& stacks) {
   return scratch;
 }
 
+// A stage's own threads and callbacks run outside GetNext, but its class is on their stack.
+std::string StageOnStack(const Stacks& stacks, uint32_t native) {
+  for (const uint32_t frame : stacks.FrameNumbers(native)) {
+    const std::string_view stage = StageOfFrame(stacks.frames()[frame].function);
+    if (std::string name = StageName(stage); !name.empty()) return name;
+  }
+  return "";
+}
+
+// The recorder's label or, for a tensor without one, the stage on its stack. Of several stages of
+// that name, it is the one whose output piled up most.
+std::vector<uint32_t> StagesOf(const Capture& capture, const Stacks& stacks,
+                               const std::vector<StagePath>& stages) {
+  std::map<std::string, uint32_t> fullest;
+  for (uint32_t stage = 1; stage < stages.size(); ++stage) {
+    if (stages[stage].steps.empty()) continue;
+    uint32_t& known = fullest[stages[stage].steps.back().name];
+    if (known == 0 || stages[stage].buffered > stages[known].buffered) known = stage;
+  }
+  std::vector<uint32_t> numbers;
+  numbers.reserve(capture.contexts.size());
+  for (const ContextRecord& context : capture.contexts) {
+    const bool stray = context.stage == 0 && (stacks.CluesOf(context.native) & kTensor) != 0;
+    numbers.push_back(stray ? fullest[StageOnStack(stacks, context.native)] : context.stage);
+  }
+  return numbers;
+}
+
 }  // namespace
 
 Study::Study(const Capture& capture, Symbolizer& symbolizer, const std::string& loop_name)
     : capture(capture),
       stacks(capture, symbolizer),
       window(ChooseWindow(capture, stacks, loop_name)),
-      stages(TracePipelines(capture)) {
+      stages(TracePipelines(capture)),
+      stage_of_(StagesOf(capture, stacks, stages)) {
   ledger_.emplace(capture, window, KindsOf(capture, stacks), ScratchOf(capture, stacks));
   Series grains = Gauge(&PointRecord::sample_bytes);
   std::sort(grains.begin(), grains.end());
@@ -59,7 +88,7 @@ Study::Study(const Capture& capture, Symbolizer& symbolizer, const std::string& 
 void Study::AcquitBuffers() {
   std::map<uint32_t, Tally> made;
   for (uint32_t context = 0; context < context_count(); ++context) {
-    const uint32_t stage = capture.contexts[context].stage;
+    const uint32_t stage = StageOf(context);
     if (!stages[stage].passes_most_on || !stages[stage].reaches_consumer) continue;
     made.try_emplace(stage, window, window.warm)
         .first->second.Add(ledger().Of(context), Part::kAll);
@@ -77,8 +106,8 @@ Evidence Study::EvidenceOf(uint32_t number) const {
           stacks.CluesOf(context.python) | stacks.CluesOf(context.native),
           capture.strings[context.op],
           context.node != 0,
-          context.stage != 0,
-          stages[context.stage].holder >= 0,
+          StageOf(number) != 0,
+          stages[StageOf(number)].holder >= 0,
           requester != nullptr && !IsFrameworkModule(requester->module)};
 }
 
@@ -121,7 +150,7 @@ Facts Study::FindFacts(const std::vector<Evidence>& evidence) const {
 
 uint32_t Study::BlamedStack(uint32_t number) const {
   const ContextRecord& context = capture.contexts[number];
-  const StagePath& path = stages[context.stage];
+  const StagePath& path = stages[StageOf(number)];
   const uint32_t builder = path.holder >= 0 ? path.steps[path.holder].built_at : 0;
   if (stacks.UserFrame(builder) != 0) return builder;
   const bool has_line = stacks.UserFrame(context.python) != 0;
@@ -140,18 +169,14 @@ std::optional<Kernel> Study::KernelOf(uint32_t number) const {
 }
 
 std::optional<DatasetStage> Study::DatasetOf(uint32_t number) const {
-  const ContextRecord& context = capture.contexts[number];
-  const StagePath& path = stages[context.stage];
+  const StagePath& path = stages[StageOf(number)];
   if (!path.steps.empty()) {
     return DatasetStage{path.steps.back().name,
                         path.holder >= 0 ? path.steps[path.holder].name : "", path.Text()};
   }
-  // A stage's own threads run outside GetNext, but its class is on their stack.
-  for (const uint32_t frame : stacks.FrameNumbers(context.native)) {
-    const std::string stage = StageName(StageOfFrame(stacks.frames()[frame].function));
-    if (!stage.empty()) return DatasetStage{stage, "", stage};
-  }
-  return std::nullopt;
+  const std::string stage = StageOnStack(stacks, capture.contexts[number].native);
+  if (stage.empty()) return std::nullopt;
+  return DatasetStage{stage, "", stage};
 }
 
 std::string_view Study::DeviceOf(uint32_t number) const {

@@ -32,6 +32,7 @@ class Study {
   const Ledger& ledger() const { return *ledger_; }
   uint32_t context_count() const { return capture.contexts.size(); }
   const Cause& CauseOf(uint32_t context) const { return *causes_[context]; }
+  uint32_t StageOf(uint32_t context) const { return stage_of_[context]; }  // Indexes `stages`.
   // The Python stack whose line is to blame: for what a tf.data stage keeps, the one that built it.
   uint32_t BlamedStack(uint32_t context) const;
   std::optional<Kernel> KernelOf(uint32_t context) const;
@@ -53,6 +54,7 @@ class Study {
   Facts FindFacts(const std::vector<Evidence>& evidence) const;
   bool KeepsRising(const Series& counter) const;
 
+  std::vector<uint32_t> stage_of_;
   std::optional<Ledger> ledger_;
   std::vector<const Cause*> causes_;
   double grain_ = 0;

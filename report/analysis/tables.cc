@@ -121,7 +121,7 @@ std::vector<Pipeline> MakePipelines(const Study& study, const std::vector<Share>
     return stages[{path.pipeline, part.Text()}];
   };
   for (const Share& share : shares) {
-    const StagePath& path = study.stages[study.capture.contexts[share.context].stage];
+    const StagePath& path = study.stages[study.StageOf(share.context)];
     if (!path.steps.empty())
       stage_at(path, path.steps.size() - 1).made_bytes += std::llround(share.bytes);
     if (path.holder >= 0) stage_at(path, path.holder).held_bytes += std::llround(share.bytes);

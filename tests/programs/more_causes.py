@@ -96,6 +96,23 @@ def graph_local_to_a_function():
             session.run(total)
 
 
+def ops_run_on_another_line():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        rows = np.ones((256, 64), np.float32)
+        total = tf.reduce_sum(rows)
+        for _ in range(40):
+            if not FIXED:
+                total = tf.reduce_sum(rows * tf.random.uniform([]))  # ops_run_on_another_line
+            session.run(total)
+
+
+def fused_map_and_batch():
+    noise = tf.data.Dataset.range(10**9).map(lambda _: tf.random.uniform([64, 64]), 2).batch(4)
+    batches = iter(noise if FIXED else noise.cache())  # fused_map_and_batch
+    for _ in range(200):
+        next(batches)
+
+
 def session_per_pass():
     with tf.Graph().as_default():
         initializer = tf.compat.v1.get_variable("weights", [256, 256]).initializer
