@@ -28,6 +28,9 @@ bool IsOfGraph(E e) {
   return e.Has(kFramework) && !e.Has(kTracing) && !(e.Has(kSession) && e.Has(kNumPy));
 }
 
+// Traces add ops too, but to graphs of their own, which no session runs.
+bool GraphGrows(F f) { return f.adds_ops && (!f.traces || (f.sessions_grow && !f.keeps_graphs)); }
+
 constexpr Cause kCauses[] = {
     {"onednn-cache", true, true, [](E e, F) { return e.Has(kOneDnn) && !IsTensor(e); },
      "oneDNN keeps a compiled primitive for each new input shape, until its caches are full.",
@@ -74,7 +77,7 @@ constexpr Cause kCauses[] = {
      "Each pass builds a new graph, and the old ones are still referred to.",
      "Call tf.keras.backend.clear_session() after each pass and keep no tensor, model or session "
      "of the old graph; or build the graph once."},
-    {"graph-growth", true, false, [](E e, F f) { return f.adds_ops && !f.traces && IsOfGraph(e); },
+    {"graph-growth", true, false, [](E e, F f) { return GraphGrows(f) && IsOfGraph(e); },
      "Ops are added to the graph on every pass.",
      "Build them once before the loop and feed a placeholder; graph.finalize() will catch any "
      "others."},

@@ -15,6 +15,7 @@ struct Facts {
   bool adds_ops = false;
   bool keeps_graphs = false;
   bool keeps_sessions = false;
+  bool sessions_grow = false;
   bool traces = false;
   bool compiles = false;
   bool registers_gradients = false;

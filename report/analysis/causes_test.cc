@@ -18,6 +18,15 @@ TEST(Causes, AStackAloneDoesNotBlameTheGraph) {
   EXPECT_EQ(NameOf(kFramework | kGraphBuilding, &Facts::keeps_graphs), "graphs-kept");
 }
 
+TEST(Causes, ASessionsGraphMayGrowBesideTraces) {
+  Facts facts;
+  facts.adds_ops = facts.traces = true;
+  const Evidence built{Domain::kHeap, kFramework | kSession};
+  EXPECT_STREQ(CauseOf(built, facts).name, "unknown");
+  facts.sessions_grow = true;
+  EXPECT_STREQ(CauseOf(built, facts).name, "graph-growth");
+}
+
 TEST(Causes, ResultsAreTheUsersEvenWhileAFunctionRetraces) {
   EXPECT_EQ(NameOf(kTracing, &Facts::traces), "retracing");
   EXPECT_EQ(NameOf(kFunctionCall, &Facts::traces, {Domain::kPool, 0, "MatMul", true}),

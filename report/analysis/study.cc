@@ -136,6 +136,7 @@ Facts Study::FindFacts(const std::vector<Evidence>& evidence) const {
   facts.adds_ops = KeepsRising(Gauge(&PointRecord::ops_made));
   facts.keeps_graphs = KeepsRising(graphs);
   facts.keeps_sessions = grows(kNewSession, 2 * grain_);
+  facts.sessions_grow = grows(kSession, 2 * grain_);
   facts.traces = grows(kTracing, 2 * grain_);
   facts.compiles = grows(kXla);
   facts.registers_gradients = grows(kCustomGradient);
