@@ -68,6 +68,7 @@ constexpr Sign kNativeSigns[] = {
     {kTensor, "EagerTensorFromHandle", ""},
     {kTensor, "tensorflow::allocate_tensor", ""},
     {kNewSession, "DirectSessionFactory::NewSession", ""},
+    {kPipeline, "DatasetOp::", ""},
     {kPoolGrowth, "BFCAllocator::Extend", ""},
     {kTape, "RecordGradient", ""},
     {kTape, "GradientTape::RecordOperation", ""},

@@ -33,6 +33,7 @@ enum Clue : Clues {
   kPoolGrowth = 1 << 19,     // A BFC pool takes a new region.
   kModelLoading = 1 << 20,
   kNewSession = 1 << 21,
+  kPipeline = 1 << 22,  // Any code of a tf.data stage.
 };
 
 Clues PythonClues(std::string_view function, std::string_view file);

@@ -87,6 +87,17 @@ def test_garbage_is_cured_by_gc_alone(tmp_path):
     assert result["cured_by"] == ["gc"]
 
 
+@pytest.mark.slow
+def test_collecting_does_not_change_which_loop_is_judged(python, tmp_path):
+    """The script's second loop is quick, but would take longest if collections counted."""
+    script = harness.ROOT / "tests" / "corpus" / "outputs_kept_in_list.py"
+    result = ab(tmp_path, "--try", "gc", "--", python, script, "--steps", 60)
+    assert (result["variants"]["gc"]["verdict"], result["variants"]["gc"]["effect"]) == (
+        "leak",
+        "none",
+    )
+
+
 def test_other_allocators_are_used_or_skipped_by_package(tmp_path):
     result = ab(tmp_path, "--try", "jemalloc, mimalloc", "--", *LOOP, "--leak", "500000")
     assert result["cured_by"] == []

@@ -22,6 +22,8 @@ LEAKS = [
     ("small_leak_in_churn", "python-objects", 2000),
     ("ops_run_on_another_line", "graph-growth", 40),
     ("fused_map_and_batch", "dataset-buffer", 200),
+    ("buckets_cached_to_the_end", "dataset-buffer", 200),
+    ("parallel_batches_cached_to_the_end", "dataset-buffer", 200),
     ("session_per_pass", "sessions-kept", 150),
     ("variables_with_new_names", "kernel-cache", 1000),
     ("custom_gradient_per_trace", "gradient-registry", 100),

@@ -1,5 +1,6 @@
 #include "interpose/python/errands.h"
 
+#include <algorithm>
 #include <atomic>
 
 #include "interpose/lifetime.h"
@@ -66,7 +67,14 @@ bool CollectorIsEnabled() {
   return Succeeded(answer) && enabled;
 }
 
-void Collect() { Succeeded(api.call_method(gc_module, "collect", nullptr)); }
+// The time is left out of the loop's, or it would decide which of two loops ran longest.
+void Collect() {
+  uint64_t& last_step = this_thread.loop.nanos;
+  const uint64_t step_before = last_step;
+  const uint64_t began = MonotonicNanos();
+  Succeeded(api.call_method(gc_module, "collect", nullptr));
+  if (step_before != 0) last_step = std::max(last_step, step_before + MonotonicNanos() - began);
+}
 
 Object* NoteCollection(Object* phase, Object* details) {
   const bool was_collecting = this_thread.collecting;

@@ -58,6 +58,15 @@ class Job {
         size, [=](uint32_t) { return count; }, [=](uint32_t pass) { return pass + life; });
   }
 
+  // What was allocated last was made by a tf.data stage.
+  Job& InCache() {
+    capture_.contexts.back().stage = capture_.stages.size();
+    capture_.stages.push_back({static_cast<uint32_t>(capture_.strings.size())});
+    capture_.strings.emplace_back("Iterator::MemoryCache");
+    capture_.stage_elements.resize(capture_.stages.size());
+    return *this;
+  }
+
   ProcessReport Diagnose() {
     std::stable_sort(capture_.changes.begin(), capture_.changes.end(),
                      [](const auto& a, const auto& b) { return a.point < b.point; });
@@ -167,6 +176,19 @@ TEST(Diagnose, ALeakThatBeginsLateHasItsPresentRate) {
     EXPECT_NEAR(report.findings[0].rate.value, 65536, 10000) << onset;
     EXPECT_NEAR(report.iterations.warm_up, onset, 30);
     EXPECT_NE(report.reason.find("began near"), std::string::npos);
+  }
+}
+
+TEST(Diagnose, ACacheThatGoesWithItsPipelineStillLeaked) {
+  // The release begins in pass 192 and takes this many; the last one outlasts the loop.
+  for (const uint32_t passes : {1, 7, 20}) {
+    Job job(200, passes);
+    job.Allocate(
+        1e5, [](uint32_t pass) { return pass < 192; },
+        [=](uint32_t pass) { return 192 + pass * passes / 192; });
+    const ProcessReport report = job.InCache().Diagnose();
+    EXPECT_EQ(report.verdict, Verdict::kLeak) << passes;
+    EXPECT_NEAR(report.live_rate.value, 1e5, 1e4) << passes;
   }
 }
 

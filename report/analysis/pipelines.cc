@@ -17,7 +17,7 @@ constexpr size_t kMostStages = 2048;
 constexpr size_t kMostCandidates = 64;
 constexpr int64_t kLeastBuffered = 2;
 
-enum class Keeps { kNothing, kAFew, kBuffer, kEverything };
+enum class Keeps { kNothing, kAFew, kBuffer, kAnyNumber, kEverything };
 
 struct StageKind {
   const char* part;  // Of TensorFlow's name for it. The first row that matches counts.
@@ -29,9 +29,9 @@ struct StageKind {
 constexpr StageKind kStageKinds[] = {
     {"FileCache", "FileCache", Keeps::kNothing, false},
     {"Cache", "Cache", Keeps::kEverything, false},
-    {"GroupByWindow", "GroupByWindow", Keeps::kEverything, false},
-    {"GroupByReducer", "GroupByReducer", Keeps::kEverything, false},
-    {"Unique", "Unique", Keeps::kEverything, false},
+    {"GroupByWindow", "GroupByWindow", Keeps::kAnyNumber, false},
+    {"GroupByReducer", "GroupByReducer", Keeps::kAnyNumber, false},
+    {"Unique", "Unique", Keeps::kAnyNumber, false},
     {"Shuffle", "Shuffle", Keeps::kBuffer, false},
     {"Prefetch", "Prefetch", Keeps::kBuffer, false},
     {"Window", "Window", Keeps::kAFew, false},
@@ -170,8 +170,8 @@ void FindHolder(const std::vector<Piece>& pieces, const Elements& elements, uint
         (keeps != Keeps::kBuffer || is_maker || buffered >= kLeastBuffered)) {
       most = keeps;
       path.holder = static_cast<int>(i);
-      path.passes_most_on = keeps != Keeps::kEverything && buffered < asked_of(pieces[i].path) / 4;
-      path.buffered = keeps == Keeps::kEverything ? asked_of(pieces[i].path) : buffered;
+      path.passes_most_on = keeps < Keeps::kAnyNumber && buffered < asked_of(pieces[i].path) / 4;
+      path.buffered = keeps >= Keeps::kAnyNumber ? asked_of(pieces[i].path) : buffered;
     }
     path.reaches_consumer = is_maker || !pieces[i].kind.copies;
   }

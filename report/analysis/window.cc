@@ -40,25 +40,28 @@ void Thin(Window& window) {
   window.x.resize(kept);
 }
 
-// A pipeline runs ahead of its consumer, and lets everything go when it reaches its own end.
-void DropFinalRelease(const Capture& capture, Window& window) {
+// A pipeline runs ahead of its consumer, and lets everything go when it reaches its own end. That
+// takes a while, so the loop may end when only a part has gone.
+void DropFinalRelease(const Capture& capture, const Stacks& stacks, Window& window) {
   Series live(capture.points.size());
   for (const Capture::Change& change : capture.changes) {
-    if (capture.contexts[change.context].stage == 0) continue;
+    const ContextRecord& context = capture.contexts[change.context];
+    if (context.stage == 0 && (stacks.CluesOf(context.native) & kPipeline) == 0) continue;
     live[change.point] += change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
   }
   std::partial_sum(live.begin(), live.end(), live.begin());
   const auto gained = [&](size_t i) { return live[window.points[i]] - live[window.points[0]]; };
-  size_t kept = window.size();
-  for (size_t i = kept;
-       i > kLeastPoints && window.x[i - 2] >= (1 - kLastShare) * window.x.back() - 1; --i) {
-    if (gained(i - 2) > kLeastRelease && gained(window.size() - 1) < gained(i - 2) / 2) {
-      kept = i - 1;
-      break;
-    }
+  if (window.size() <= kLeastPoints) return;
+  const size_t last = window.size() - 1;
+  size_t peak = last;
+  for (size_t i = last;
+       i-- >= kLeastPoints && window.x[i] >= (1 - kLastShare) * window.x[last] - 1;) {
+    if (gained(i) > gained(peak)) peak = i;
   }
-  window.points.resize(kept);
-  window.x.resize(kept);
+  const double released = gained(peak) - gained(last);
+  if (gained(peak) < kLeastRelease || released < std::max(kLeastRelease, gained(peak) / 10)) return;
+  window.points.resize(peak + 1);
+  window.x.resize(peak + 1);
 }
 
 Window LoopWindow(const Capture& capture, const Stacks& stacks, const LoopRecord& loop) {
@@ -172,7 +175,7 @@ Window FindWindow(const Capture& capture, const Stacks& stacks, const std::strin
 
 Window ChooseWindow(const Capture& capture, const Stacks& stacks, const std::string& loop_name) {
   Window window = FindWindow(capture, stacks, loop_name);
-  DropFinalRelease(capture, window);
+  DropFinalRelease(capture, stacks, window);
   Thin(window);
   if (window.size() < 2) return window;
   const double warm_up = std::max(kLeastWarmUp, kWarmUpShare * window.x.back());

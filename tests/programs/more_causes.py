@@ -113,6 +113,23 @@ def fused_map_and_batch():
         next(batches)
 
 
+def buckets_cached_to_the_end():
+    texts = tf.data.Dataset.range(10**9).map(lambda i: tf.ones([i % 50 + 1, 128]))
+    buckets = texts.bucket_by_sequence_length(lambda text: tf.shape(text)[0], [20], [4, 4])
+    buckets = buckets if FIXED else buckets.cache()  # buckets_cached_to_the_end
+    for _ in buckets.take(200):
+        pass
+
+
+def parallel_batches_cached_to_the_end():
+    noise = (
+        tf.data.Dataset.range(10**9).map(lambda _: tf.random.uniform([64, 64])).batch(4, False, 2)
+    )
+    noise = noise if FIXED else noise.cache()  # parallel_batches_cached_to_the_end
+    for _ in noise.take(200):
+        pass
+
+
 def session_per_pass():
     with tf.Graph().as_default():
         initializer = tf.compat.v1.get_variable("weights", [256, 256]).initializer
