@@ -11,24 +11,27 @@ namespace {
 
 constexpr size_t kReadings = LoopPosition::kReadings;
 
-// Returns whether the call is a repeat, should its stack be that of the last one.
-bool NoteOp(LoopPosition& position, bool same_stack, uint32_t op, bool helper_op) {
-  const bool repeats =
-      !position.op_was_helper || (op == position.op && !position.stack_ran_main_op);
-  position.stack_ran_main_op = !helper_op || (same_stack && position.stack_ran_main_op);
+}  // namespace
+
+// One operation may prepare several arguments alike, from one stack. So a run of equal helper ops
+// is a loop's doing only at a stack where no such run has led up to a main op.
+bool Loops::NoteOp(uint32_t stack, uint32_t op, bool helper_op) {
+  LoopPosition& position = this_thread.loop;
+  const bool goes_on = position.op_was_helper && stack == position.stack;
+  const bool again = goes_on && op == position.op;
+  if (goes_on && !helper_op && position.helper_came_again) preparing_stacks_.Set(Mix(stack, 1), 1);
+  position.helper_came_again = again || (goes_on && helper_op && position.helper_came_again);
   position.op = op;
   position.op_was_helper = helper_op;
-  return repeats;
+  return !goes_on || (again && preparing_stacks_.Find(Mix(stack, 1)) == 0);
 }
-
-}  // namespace
 
 Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
   LoopPosition& position = this_thread.loop;
   const uint32_t number = stack == position.stack ? position.path : paths_.Find(stack);
   const LoopPaths::Path path = paths_.Get(number);
   const LoopPaths::Path last = paths_.Get(position.path);
-  Calls calls{path.levels, 0, stack, NoteOp(position, stack == position.stack, op, helper_op)};
+  Calls calls{path.levels, 0, stack, NoteOp(stack, op, helper_op)};
   while (calls.common < std::min(path.size, last.size) &&
          path.levels[calls.common].loop == last.levels[calls.common].loop) {
     ++calls.common;

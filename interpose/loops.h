@@ -51,6 +51,8 @@ class Loops {
     size_t first_entered;
   };
 
+  // Returns whether the call is a repeat, should its stack be that of the last one.
+  bool NoteOp(uint32_t stack, uint32_t op, bool helper_op);
   Movement Follow(const Calls& calls);
   bool WentBack(const Calls& calls);
   size_t ListFrames(uint32_t stack, uint32_t* frames) const;
@@ -60,6 +62,7 @@ class Loops {
   Writer& writer_;
   PythonStacks& stacks_;
   LoopPaths paths_;
+  MappedIndex preparing_stacks_;
   uint32_t last_marked_loop_ = 0;
   uint64_t last_mark_nanos_ = 0;
   uint32_t frames_[2][PythonStacks::kMostFrames] = {};

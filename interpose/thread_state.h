@@ -49,7 +49,7 @@ struct LoopPosition {
   uint32_t path;
   uint8_t advanced;  // A bit for each reading that has moved since its loop was entered.
   bool op_was_helper;
-  bool stack_ran_main_op;
+  bool helper_came_again;  // At this stack, since the last main op.
 };
 
 struct ThreadState {

@@ -84,6 +84,12 @@ def test_a_pool_that_grows_for_larger_tensors_is_cured_by_padding(recorded):
     assert recorded(SCRIPT, "ever_larger_products", "--fixed").process()["verdict"] == "healthy"
 
 
+@pytest.mark.slow
+def test_a_shuffle_that_has_drained_is_still_the_holder(recorded):
+    top = recorded(SCRIPT, "shuffle_read_to_the_end").process()["findings"][0]
+    assert (top["kind"], top["dataset"]["holder"]) == ("bounded", "Shuffle")
+
+
 def test_a_custom_op_with_a_missing_free_is_named(python, recorded, tmp_path):
     ask = (
         "from tensorflow import sysconfig as s; print(*s.get_compile_flags(), *s.get_link_flags())"

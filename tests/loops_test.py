@@ -23,6 +23,7 @@ def diagnose(recorded, shape):
         "after_a_shorter_sibling",
         "inside_too_few_epochs",
         "over_a_dataset",
+        "with_arguments_prepared_alike",
         "over_a_generator",
         "with_a_rare_branch",
         "comprehension",

@@ -166,8 +166,9 @@ void FindHolder(const std::vector<Piece>& pieces, const Elements& elements, uint
     const int64_t buffered = is_maker ? 0 : asked_of(pieces[i + 1].path) - asked_of(pieces[i].path);
     const Keeps keeps = pieces[i].kind.keeps;
     const bool fuller = keeps == most && keeps == Keeps::kBuffer && buffered > path.buffered;
-    if ((keeps > most || fuller) &&
-        (keeps != Keeps::kBuffer || is_maker || buffered >= kLeastBuffered)) {
+    // The counts are the last ones, and a shuffle that reached its end was full before that.
+    const bool used = buffered >= kLeastBuffered || pieces[i].name == "Shuffle";
+    if ((keeps > most || fuller) && (keeps != Keeps::kBuffer || is_maker || used)) {
       most = keeps;
       path.holder = static_cast<int>(i);
       path.passes_most_on = keeps < Keeps::kAnyNumber && buffered < asked_of(pieces[i].path) / 4;

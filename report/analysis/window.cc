@@ -15,6 +15,7 @@ constexpr size_t kLeastPoints = 5;
 constexpr size_t kLeastTimePoints = 8;
 constexpr double kWarmUpShare = 0.1;
 constexpr double kLastShare = 0.15;
+constexpr double kLongestDrain = 0.4;
 constexpr double kLeastRelease = 1 << 20;
 constexpr double kLeastWarmUp = 2;
 // Setting TensorFlow up takes about this long, and looks like growth.
@@ -57,6 +58,11 @@ void DropFinalRelease(const Capture& capture, const Stacks& stacks, Window& wind
   for (size_t i = last;
        i-- >= kLeastPoints && window.x[i] >= (1 - kLastShare) * window.x[last] - 1;) {
     if (gained(i) > gained(peak)) peak = i;
+  }
+  // A shuffle's buffer drains for as long as it took to fill.
+  while (peak < last && peak > kLeastPoints && gained(peak - 1) > gained(peak) &&
+         window.x[peak - 1] >= (1 - kLongestDrain) * window.x[last]) {
+    --peak;
   }
   const double released = gained(peak) - gained(last);
   if (gained(peak) < kLeastRelease || released < std::max(kLeastRelease, gained(peak) / 10)) return;

@@ -44,6 +44,14 @@ def over_a_dataset():
         leak()
 
 
+def with_arguments_prepared_alike():
+    array, variable = x.numpy(), tf.Variable(x)
+    for _ in tf.data.Dataset.range(PASSES):  # with_arguments_prepared_alike
+        tf.matmul(array, array)
+        tf.matmul(variable, variable)
+        leak()
+
+
 def over_a_generator():
     def batches():
         for step in itertools.count():

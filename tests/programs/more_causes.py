@@ -180,6 +180,12 @@ def ever_larger_products():
         tf.reduce_sum(tf.matmul(rows, rows, transpose_b=True))
 
 
+def shuffle_read_to_the_end():
+    noise = tf.data.Dataset.range(4000).map(lambda _: tf.random.uniform([128, 128]))
+    for _ in noise.shuffle(1000).batch(8):
+        pass
+
+
 def replay_buffer():
     buffer = collections.deque(maxlen=200)
     for _ in range(1000):
