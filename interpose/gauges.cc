@@ -52,20 +52,19 @@ void Gauges::Measure(uint64_t now, Mappings& mappings, PointRecord& point) {
   const bool notable = point.rss > rss_when_measured_ + rss_when_measured_ / kNotableRssShare ||
                        point.kind == PointKind::kScriptEnd;
   if (notable) rss_when_measured_ = point.rss;
-  uint64_t start = MonotonicNanos();
-  const auto charge = [&](Allowance& allowance) {
-    const uint64_t end = MonotonicNanos();
-    if (!notable) allowance.nanos -= static_cast<int64_t>(end - start);
-    start = end;
+  // By the processor's time: a thread that was preempted would owe a thousand times its wait.
+  const auto spend = [&](Allowance& allowance, auto measure) {
+    if (!notable && allowance.nanos <= 0) return;
+    const uint64_t start = ThreadCpuNanos();
+    measure();
+    if (!notable) allowance.nanos -= static_cast<int64_t>(ThreadCpuNanos() - start);
   };
-  if (may_ask_allocator && (notable || for_allocator_.nanos > 0)) {
-    allocator_free_ = AllocatorFreeBytes();
-    charge(for_allocator_);
-  }
-  if (notable || for_mappings_.nanos > 0) {
-    mappings.Measure(start + (notable ? kMostSaved : for_mappings_.nanos));
-    charge(for_mappings_);
-  }
+  if (may_ask_allocator) spend(for_allocator_, [&] { allocator_free_ = AllocatorFreeBytes(); });
+  // Outside the budget, or their pages would be booked late and look like growth.
+  mappings.MeasureNew(MonotonicNanos() + kMostSaved);
+  spend(for_mappings_, [&] {
+    mappings.MeasureInTurn(MonotonicNanos() + (notable ? kMostSaved : for_mappings_.nanos));
+  });
   point.own = std::min(OwnBytes(), point.rss);
   point.peak_rss = peak_rss_ = std::max(peak_rss_, point.rss - point.own);
   point.allocator_free = allocator_free_;

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/raw_memory.h"
 #include "interpose/system.h"
@@ -24,6 +25,7 @@ void Mappings::Add(uintptr_t begin, size_t size, uint32_t context) {
   Remove(begin, size);
   if (mappings_.size() >= kMost || context == 0) return;
   mappings_.Insert(FirstBelow(begin + size), {begin, begin + size, 0, context, 0, 0});
+  any_new_ = true;
 }
 
 size_t Mappings::FirstBelow(uintptr_t end) const {
@@ -39,6 +41,7 @@ uint32_t Mappings::Remove(uintptr_t begin, size_t size) {
     SetResident(mappings_[i], 0);
     const Mapping old = mappings_[i];
     context = old.context;
+    any_new_ |= old.end > end || old.begin < begin;
     std::copy(mappings_.begin() + i + 1, mappings_.end(), mappings_.begin() + i);
     mappings_.Resize(mappings_.size() - 1);
     if (old.end > end) mappings_.Insert(i++, {end, old.end, 0, context, 0, 0});
@@ -54,12 +57,18 @@ void Mappings::RemoveAt(uintptr_t address) {
   }
 }
 
-void Mappings::Measure(uint64_t deadline) {
+void Mappings::MeasureNew(uint64_t deadline) {
+  if (!std::exchange(any_new_, false)) return;
   for (size_t i = mappings_.size(); i-- > 0;) {
     if (mappings_[i].looks >= kLooksWhileNew) continue;
+    any_new_ = true;
     if (MonotonicNanos() > deadline) return;
+    ++mappings_[i].looks;
     Update(mappings_[i]);
   }
+}
+
+void Mappings::MeasureInTurn(uint64_t deadline) {
   for (size_t left = mappings_.size(); left > 0 && MonotonicNanos() <= deadline; --left) {
     next_ = (next_ + 1) % mappings_.size();
     Update(mappings_[next_]);
@@ -78,7 +87,6 @@ void Mappings::Update(Mapping& mapping) {
     resident += std::count_if(pages_, pages_ + size / kPageBytes,
                               [](unsigned char page) { return (page & 1) != 0; });
   }
-  mapping.looks = std::min(mapping.looks + 1, kLooksWhileNew);
   SetResident(mapping, resident * scale * kPageBytes);
 }
 

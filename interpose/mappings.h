@@ -26,8 +26,9 @@ class Mappings {
   // Removes the whole mapping that holds the address.
   void RemoveAt(uintptr_t address);
 
-  // Updates the new mappings, and then older ones in turn, until `deadline`.
-  void Measure(uint64_t deadline);
+  // Both stop at `deadline`. A mapping is new for its first two measurements.
+  void MeasureNew(uint64_t deadline);
+  void MeasureInTurn(uint64_t deadline);
 
  private:
   struct Mapping {
@@ -46,6 +47,7 @@ class Mappings {
   History& history_;
   MappedVector<Mapping> mappings_;  // From high addresses to low, as the kernel hands them out.
   size_t next_ = 0;
+  bool any_new_ = false;
   unsigned char pages_[4096] = {};
 };
 

@@ -16,7 +16,7 @@ class MappingsTest : public testing::Test {
   void Touch(size_t count) { std::memset(pages_, 1, count * kPageBytes); }
 
   int64_t ResidentPages(uint32_t context) {
-    mappings_.Measure(UINT64_MAX);
+    mappings_.MeasureNew(UINT64_MAX);
     history_.AddPoint({});
     int64_t bytes = 0;
     for (const History::Change& change : history_.changes()) {
@@ -36,6 +36,10 @@ TEST_F(MappingsTest, CountsOnlyWhatIsResident) {
   EXPECT_EQ(ResidentPages(1), 0);
   Touch(30);
   EXPECT_EQ(ResidentPages(1), 30);
+  Touch(40);
+  EXPECT_EQ(ResidentPages(1), 30);  // It is no longer new.
+  mappings_.MeasureInTurn(UINT64_MAX);
+  EXPECT_EQ(ResidentPages(1), 40);
   mappings_.RemoveAt(Page(99));
   EXPECT_EQ(ResidentPages(1), 0);
 }

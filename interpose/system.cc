@@ -26,6 +26,8 @@ uint64_t Nanos(clockid_t clock) {
 
 uint64_t MonotonicNanos() { return Nanos(CLOCK_MONOTONIC); }
 
+uint64_t ThreadCpuNanos() { return Nanos(CLOCK_THREAD_CPUTIME_ID); }
+
 uint64_t UnixNanos() { return Nanos(CLOCK_REALTIME); }
 
 uint64_t RandomSeed() {

@@ -20,6 +20,7 @@ inline constexpr uint64_t kMillisecond = 1000000;
 inline constexpr uint64_t kSecond = 1000 * kMillisecond;
 
 uint64_t MonotonicNanos();
+uint64_t ThreadCpuNanos();
 uint64_t UnixNanos();
 uint64_t RandomSeed();
 bool OnMainThread();

@@ -41,10 +41,11 @@ void Measure(const Study& study, size_t from, Part part, Group& group) {
   group.trend = FindTrend(study.window.x, group.levels, from, study.grain());
   if (group.trend.shape == Trend::kGrowing) {
     const size_t begin = group.trend.from;
-    const double variance = Sum(study, group.contexts, begin, part).sampling_variance();
+    const Tally since = Sum(study, group.contexts, begin, part);
+    const Rate rate = since.RateWithInterval(study.grain());
     // After a large rise, much is alive, and its samples drift as they are replaced.
     const double deviations = begin == from ? kLeastDeviations : kLeastDeviationsAfterRise;
-    if (Slope(study.window.x, group.levels, begin) < deviations * std::sqrt(variance)) {
+    if (rate.low <= 0 || rate.value < deviations * std::sqrt(since.sampling_variance())) {
       group.trend = {begin == from ? Trend::kFlat : Trend::kStopped, begin,
                      std::max(group.trend.rise, group.levels[begin] - group.levels[from]),
                      group.trend.swing};

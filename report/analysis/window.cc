@@ -55,8 +55,8 @@ void DropFinalRelease(const Capture& capture, const Stacks& stacks, Window& wind
   if (window.size() <= kLeastPoints) return;
   const size_t last = window.size() - 1;
   size_t peak = last;
-  for (size_t i = last;
-       i-- >= kLeastPoints && window.x[i] >= (1 - kLastShare) * window.x[last] - 1;) {
+  const double tail = (1 - kLastShare) * window.x[last] - 1;
+  for (size_t i = last; i + 1 >= kLeastPoints && window.x[i] >= tail; --i) {
     if (gained(i) > gained(peak)) peak = i;
   }
   // A shuffle's buffer drains for as long as it took to fill.
