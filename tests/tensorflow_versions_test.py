@@ -48,6 +48,15 @@ def test_parallel_stage_in_a_session(interpreter, tmp_path):
     assert (top["dataset"]["stage"], top["dataset"]["holder"]) == ("Map", "Cache")
 
 
+def test_a_stale_kernel_pointer_does_not_mislead_the_probe(python, tmp_path):
+    """This program's first sampled kernel runs over a stack that an earlier kernel has used."""
+    for run in range(3):
+        script = CORPUS / "xla_new_shapes.py"
+        harness.record(
+            tmp_path / str(run), python, script, "--steps", 5, flags=["--allocator=tcmalloc"]
+        )
+
+
 def test_pool(interpreter, tmp_path):
     script = CORPUS / "pooled_tensors_kept.py"
     env = {"TF_CPU_ALLOCATOR_USE_BFC": "true"}  # Builds without oneDNN have no pool otherwise.

@@ -85,8 +85,11 @@ bool IsInstanceOf(uintptr_t object, std::string_view mangled_class) {
 }
 
 uintptr_t KernelOf(const void* params) {
+  // An empty optional before the field keeps whatever was on the stack, which may be a kernel too.
+  // Only the true one is followed by its device.
   const uintptr_t offset = params_kernel.Offset(16 * kWord, [&](uintptr_t at) {
-    return IsInstanceOf(TryLoad(AddressOf(params) + at), "N10tensorflow8OpKernelE");
+    return IsInstanceOf(TryLoad(AddressOf(params) + at), "N10tensorflow8OpKernelE") &&
+           IsInstanceOf(TryLoad(AddressOf(params) + at + kWord), "N10tensorflow10DeviceBaseE");
   });
   return offset == 0 ? 0 : Load(AddressOf(params) + offset);
 }
@@ -143,7 +146,7 @@ std::string_view PathOf(uintptr_t iterator) {
 std::string_view PoolNameOf(const void* pool) {
   const uintptr_t offset = pool_name.Offset(
       512 * kWord, [&](uintptr_t at) { return StringAt(AddressOf(pool) + at).size() >= 3; });
-  return offset == 0 ? std::string_view() : Load<const char*>(AddressOf(pool) + offset);
+  return offset == 0 ? std::string_view() : StringAt(AddressOf(pool) + offset);
 }
 
 bool IsDevicePool(std::string_view name) {
