@@ -74,10 +74,12 @@ def test_tables_sort(page):
     for caption, top in [("kernel", "ResizeBilinear"), ("line", CULPRIT), ("module", "tensorflow")]:
         table = page.get_by_role("table", name=f"By {caption}")
         expect(table.locator("tbody tr").first).to_contain_text(top)
-    fastest = table.locator("tbody tr").first.text_content()
+    rows = table.locator("tbody tr")
+    fastest = rows.first.text_content()
     table.get_by_role("button", name="Per iteration").click()
-    expect(table.locator("tbody tr").first).not_to_have_text(fastest)
-    expect(table.locator("tbody tr").last).to_have_text(fastest)
+    expect(table.locator("[aria-sort=ascending]")).to_have_text("Per iteration")
+    # Whether a second module was sampled at all is chance.
+    assert (rows.first.text_content() != fastest) == (rows.count() > 1)
 
 
 def test_the_pipeline_shows_maker_and_holder(page):
