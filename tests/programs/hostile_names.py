@@ -16,6 +16,7 @@ SOURCE = """def grow(kept):
 
 path = Path(sys.argv[1]) / os.fsdecode(FILE)
 path.write_text(SOURCE, encoding="utf-8")
+os.utime(path, (1, 1))  # A file that is newer than the job would not be quoted.
 names = {}
 exec(compile(SOURCE, path, "exec"), names)
 grow = names["grow"]
