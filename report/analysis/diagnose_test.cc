@@ -67,6 +67,18 @@ class Job {
     return *this;
   }
 
+  // What was allocated last is a pool's region, added for the blocks of the first line.
+  Job& AsRegion() {
+    capture_.contexts.back() = {Domain::kPoolReserve, 1};
+    return *this;
+  }
+
+  // A full collection ends where this pass would begin.
+  Job& CollectFullyAt(uint32_t point) {
+    capture_.points[point].kind = PointKind::kCollected;
+    return *this;
+  }
+
   ProcessReport Diagnose() {
     std::stable_sort(capture_.changes.begin(), capture_.changes.end(),
                      [](const auto& a, const auto& b) { return a.point < b.point; });
@@ -140,6 +152,25 @@ TEST(Diagnose, SawTeethAreHealthyUnlessTheCollectorMakesThem) {
   EXPECT_EQ(Job(200, 1).Allocate(1e5, ten, next_flush).Diagnose().verdict, Verdict::kHealthy);
   EXPECT_EQ(Job(200, 1).Allocate(1e5, ten, next_flush, ChangeKind::kCollected).Diagnose().verdict,
             Verdict::kGcCycles);
+}
+
+TEST(Diagnose, GarbageIsKnownWhicheverCollectionFreedIt) {
+  for (const uint32_t freed_at : {9, 10}) {
+    const auto diagnose = [&](uint32_t first_to_survive) {
+      return Job(100, 1)
+          .Allocate(
+              1e6, [](uint32_t) { return 1; },
+              [&](uint32_t pass) { return pass < first_to_survive ? freed_at : kForever; },
+              ChangeKind::kCollected)
+          .Allocate(
+              4e6, [](uint32_t pass) { return pass == 6; }, [](uint32_t) { return kForever; })
+          .AsRegion()
+          .CollectFullyAt(10)
+          .Diagnose();
+    };
+    EXPECT_EQ(diagnose(9).verdict, Verdict::kGcCycles) << freed_at;
+    EXPECT_EQ(diagnose(4).verdict, Verdict::kLeak) << freed_at;
+  }
 }
 
 TEST(Diagnose, ADoublingContainerIsALeakBetweenDoublings) {

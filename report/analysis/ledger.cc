@@ -38,20 +38,29 @@ Series GarbageShares(const Capture& capture, const Window& window,
                      const Collection& collection) {
   const size_t count = *std::max_element(kinds.begin(), kinds.end()) + 1;
   Series freed(count);
+  Series freed_by_any(count);
   Series survived(count);
+  Series variance(count);
   for (const Capture::Change& change : capture.changes) {
     const uint32_t birth = next_seen[change.birth];
-    if (change.point > collection.point || birth > collection.last_judged ||
-        window.x[birth] <= kIterationsInFlight)
-      continue;
+    if (change.point > collection.point || window.x[birth] <= kIterationsInFlight) continue;
     const uint32_t kind = kinds[change.context];
     // What an earlier collection spared says nothing of the rate at which garbage comes now.
-    if (change.birth > collection.previous)
-      survived[kind] += change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
+    const bool recent = change.birth > collection.previous;
+    if (recent && change.kind == ChangeKind::kCollected) freed_by_any[kind] += change.bytes;
+    if (birth > collection.last_judged) continue;
+    if (recent) {
+      const double sign = change.kind == ChangeKind::kBorn ? 1 : -1;
+      survived[kind] += sign * change.bytes;
+      variance[kind] += sign * change.variance;
+    }
     if (change.kind == ChangeKind::kCollected && change.point == collection.point)
       freed[kind] += change.bytes;
   }
   for (size_t kind = 0; kind < count; ++kind) {
+    // A collection of the young generations may have come just before, and left nothing to judge.
+    if (survived[kind] <= kNormal95 * std::sqrt(std::max(variance[kind], 1.0)))
+      freed[kind] = std::max(freed[kind], freed_by_any[kind]);
     const double share = freed[kind] / (freed[kind] + std::max(survived[kind], 0.0) + 1);
     freed[kind] = share >= kAllGarbage ? 1 : share;
   }

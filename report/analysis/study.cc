@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "absl/strings/strip.h"
 
@@ -9,14 +10,15 @@ namespace tfleak {
 namespace {
 
 // For garbage, blocks are alike if the same line of the user's made them in the same part of
-// TensorFlow.
+// TensorFlow. The region that a pool adds for them is not like them: no collection frees it.
 std::vector<uint32_t> KindsOf(const Capture& capture, const Stacks& stacks) {
-  std::map<std::pair<uint32_t, Clues>, uint32_t> numbers;
+  std::map<std::tuple<uint32_t, Clues, bool>, uint32_t> numbers;
   std::vector<uint32_t> kinds;
   kinds.reserve(capture.contexts.size());
   for (const ContextRecord& context : capture.contexts) {
-    const std::pair key(stacks.UserFrame(context.python),
-                        stacks.CluesOf(context.python) & (kTracing | kFramework));
+    const std::tuple key(stacks.UserFrame(context.python),
+                         stacks.CluesOf(context.python) & (kTracing | kFramework),
+                         context.domain == Domain::kPoolReserve);
     kinds.push_back(numbers.emplace(key, numbers.size()).first->second);
   }
   return kinds;
