@@ -27,13 +27,11 @@ enum Clue : Clues {
   kResource = 1 << 13,    // A table, queue or variable is made or filled.
   kTensor = 1 << 14,      // A tensor's buffer or handle.
   kNumPy = 1 << 15,
-  kKeras = 1 << 16,
-  kIteratorSetUp = 1 << 17,  // A tf.data iterator is made.
-  kTape = 1 << 18,           // A GradientTape records.
-  kPoolGrowth = 1 << 19,     // A BFC pool takes a new region.
-  kModelLoading = 1 << 20,
-  kNewSession = 1 << 21,
-  kPipeline = 1 << 22,  // Any code of a tf.data stage.
+  kPipelineCopy = 1 << 16,  // A one-shot iterator copies the dataset ops that the user built.
+  kPoolGrowth = 1 << 17,    // A BFC pool takes a new region.
+  kModelLoading = 1 << 18,
+  kNewSession = 1 << 19,
+  kPipeline = 1 << 20,  // Any code of a tf.data stage.
 };
 
 Clues PythonClues(std::string_view function, std::string_view file);

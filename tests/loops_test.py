@@ -53,3 +53,36 @@ def test_with_no_call_into_tensorflow_time_stands_in(recorded):
     process = recorded(SCRIPT, "without_tensorflow").process()
     assert (process["verdict"], process["iterations"]["source"]) == ("leak", "time")
     assert process["findings"][0]["cause"] == "python-objects"
+
+
+def test_a_leak_after_a_longer_loop_is_reported(recorded):
+    process = recorded(SCRIPT, "leak_after_a_longer_loop").process()
+    assert (process["verdict"], process["iterations"]["count"]) == ("leak", 120)
+    assert process["iterations"]["location"]["line"] == harness.marked_line(SCRIPT, "# gather")
+
+
+def test_growth_before_a_longer_loop_may_be_set_up(recorded):
+    process = recorded(SCRIPT, "data_loaded_before_a_longer_loop").process()
+    assert (process["verdict"], process["iterations"]["count"]) == ("healthy", 100)
+    [warning] = process["warnings"]
+    assert f"{SCRIPT.name}:{harness.marked_line(SCRIPT, '# gather')} gained" in warning
+
+
+@pytest.mark.parametrize("modules", [300, 1000, 2000])
+def test_a_job_that_is_killed_while_it_imports_has_no_verdict(python, tmp_path, modules):
+    script = harness.write_script(
+        tmp_path,
+        f"""
+        import os, sys
+
+        class Killer:
+            def find_spec(*_):
+                if len(sys.modules) > {modules}:
+                    os.kill(os.getpid(), 9)
+
+        sys.meta_path.insert(0, Killer)
+        import tensorflow
+        """,
+    )
+    process = harness.record(tmp_path / "capture", python, script, status=-9).process()
+    assert process["verdict"] == "inconclusive"

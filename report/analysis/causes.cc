@@ -80,7 +80,8 @@ constexpr Cause kCauses[] = {
     {"graph-growth", true, false, [](E e, F f) { return GraphGrows(f) && IsOfGraph(e); },
      "Ops are added to the graph on every pass.",
      "Build them once before the loop and feed a placeholder; graph.finalize() will catch any "
-     "others."},
+     "others.",
+     kGraphBuilding},
     {"sessions-kept", true, false, [](E e, F f) { return f.keeps_sessions && e.Has(kSession); },
      "Each pass opens a session, and the old ones stay, with their variables and executors.",
      "Use one session, or close each and keep no reference to it."},

@@ -31,8 +31,7 @@ struct Evidence {
   Clues clues = 0;
   std::string_view op;
   bool in_kernel = false;
-  bool in_pipeline = false;         // A tf.data stage made it.
-  bool has_holder = false;          // And one keeps it.
+  bool has_holder = false;          // A tf.data stage keeps it.
   bool from_other_library = false;  // Native code that is neither TensorFlow's nor Python's asked.
 
   bool Has(Clues any) const { return (clues & any) != 0; }
@@ -47,6 +46,8 @@ struct Cause {
   bool (*matches)(const Evidence& evidence, const Facts& facts);
   const char* explanation;
   const char* advice;
+  // If not 0, the line to change is one with these clues, though another may have allocated more.
+  Clues origin = 0;
 };
 
 // The first row that matches; the last, "unknown", matches everything.

@@ -241,11 +241,8 @@ void AddDevices(const Study& study, ProcessReport& report) {
   }
 }
 
-}  // namespace
-
-ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer,
-                       const std::string& loop_name) {
-  const Study study(capture, symbolizer, loop_name);
+ProcessReport DiagnoseWindow(const Capture& capture, const Stacks& stacks, const Window& window) {
+  const Study study(capture, stacks, window);
   ProcessReport report;
   report.iterations = study.window.iterations;
   report.warnings = study.stacks.warnings();
@@ -260,6 +257,36 @@ ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer,
   Judge(study, growth, report).Decide();
   FillTables(study, growth.from, report);
   AddDevices(study, report);
+  return report;
+}
+
+std::string LoopName(const Window& window) {
+  const std::optional<Location>& location = window.iterations.location;
+  return location ? absl::StrCat("loop at ", location->file, ":", location->line) : "loop";
+}
+
+}  // namespace
+
+ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer,
+                       const std::string& loop_name) {
+  const Stacks stacks(capture, symbolizer);
+  const Window longest = ChooseWindow(capture, stacks, loop_name);
+  ProcessReport report = DiagnoseWindow(capture, stacks, longest);
+  if (report.verdict == Verdict::kLeak) return report;
+  for (const Side side : {Side::kAfter, Side::kBefore}) {
+    const std::optional<Window> window = GrowingNeighbour(capture, stacks, longest, side);
+    if (!window) continue;
+    ProcessReport other = DiagnoseWindow(capture, stacks, *window);
+    if (other.verdict != Verdict::kLeak) continue;
+    if (side == Side::kAfter) {
+      absl::StrAppend(&other.reason, " The longer ", LoopName(longest), " did not leak.");
+      return other;
+    }
+    // What comes first often loads data or builds a model, and is meant to grow.
+    report.warnings.push_back(absl::StrCat(
+        "An earlier ", LoopName(*window), " gained ", FormatBytes(other.steady_rate.value),
+        " per iteration. Unless that is set-up, call tfleak.step() in it to have it judged."));
+  }
   return report;
 }
 

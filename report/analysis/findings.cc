@@ -66,14 +66,14 @@ Weighed Weigh(const Study& study, const Group& group, Verdict kind) {
 
 // What a session builds from new ops may outweigh them, but the line that adds them is the one to
 // change. The heaviest line stays first if it adds some itself, or calls what does.
-void PutBuilderFirst(const Study& study, std::vector<Weighed>& lines) {
+void PutOriginFirst(const Study& study, Clues origin, std::vector<Weighed>& lines) {
   const Frame& heaviest =
       study.stacks.frames()[study.stacks.UserFrame(study.BlamedStack(lines[0][0].first))];
   auto builder = lines.end();
   for (auto line = lines.begin(); line != lines.end(); ++line) {
     for (const auto& [context, bytes] : *line) {
       const uint32_t stack = study.BlamedStack(context);
-      if ((study.stacks.CluesOf(stack) & kGraphBuilding) == 0) continue;
+      if ((study.stacks.CluesOf(stack) & origin) == 0) continue;
       for (const uint32_t number : study.stacks.FrameNumbers(stack)) {
         const Frame& frame = study.stacks.frames()[number];
         if (frame.line == heaviest.line && frame.file == heaviest.file) return;
@@ -84,13 +84,13 @@ void PutBuilderFirst(const Study& study, std::vector<Weighed>& lines) {
   if (builder != lines.end()) std::rotate(lines.begin(), builder, builder + 1);
 }
 
-void AddPlaces(const Study& study, const Weighed& contexts, Finding& finding) {
+void AddPlaces(const Study& study, const Cause& cause, const Weighed& contexts, Finding& finding) {
   const double total = Total(contexts);
   std::vector<Weighed> lines = Split(contexts, [&](uint32_t context) {
     const Frame& frame = study.stacks.frames()[study.stacks.UserFrame(study.BlamedStack(context))];
     return std::make_pair(std::string_view(frame.file), frame.line);
   });
-  if (finding.cause == "graph-growth") PutBuilderFirst(study, lines);
+  if (cause.origin != 0) PutOriginFirst(study, cause.origin, lines);
   const Weighed* blamed = lines.data();
   for (const Weighed& line : lines) {
     const std::optional<Location> location =
@@ -146,7 +146,7 @@ Finding Describe(const Study& study, const Group& group, Verdict kind) {
       group.rate, std::llround(group.gained)};
   const Weighed contexts = Weigh(study, group, kind);
   if (contexts.empty()) return finding;
-  AddPlaces(study, contexts, finding);
+  AddPlaces(study, *group.cause, contexts, finding);
   const StagePath& path = study.stages[study.StageOf(Heaviest(contexts))];
   if (kind != Verdict::kGcCycles && path.holder >= 0) SpeakOfHolder(path, finding);
   return finding;
@@ -170,7 +170,7 @@ Finding DescribeRetention(const Study& study, const Cause& cause, const Series& 
       freed[change.context] += change.bytes;
     }
   }
-  if (!freed.empty()) AddPlaces(study, Weighed(freed.begin(), freed.end()), finding);
+  if (!freed.empty()) AddPlaces(study, cause, Weighed(freed.begin(), freed.end()), finding);
   return finding;
 }
 

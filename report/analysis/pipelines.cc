@@ -126,24 +126,12 @@ uint32_t LikeliestTip(const Capture& capture, const std::vector<uint32_t>& tips,
   return likeliest;
 }
 
-// Marks the stacks at which a one-shot iterator copies the ops that the user built.
-std::vector<bool> CopyingStacks(const Capture& capture) {
-  std::vector<bool> copying(capture.nodes.size());
-  for (size_t stack = 1; stack < copying.size(); ++stack) {
-    const NodeRecord& node = capture.nodes[stack];
-    copying[stack] = copying[node.caller] || capture.strings[capture.frames[node.frame].function] ==
-                                                 "_make_one_shot_iterator";
-  }
-  return copying;
-}
-
-std::vector<uint32_t> LatestTips(const Capture& capture) {
-  const std::vector<bool> copying = CopyingStacks(capture);
+std::vector<uint32_t> LatestTips(const Capture& capture, const Stacks& stacks) {
   std::vector<bool> is_input(capture.dataset_ops.size());
   std::vector<uint32_t> tips;
   for (size_t number = is_input.size(); number-- > 1 && tips.size() < kMostCandidates;) {
     const DatasetOpRecord& op = capture.dataset_ops[number];
-    if (copying[op.stack]) continue;
+    if ((stacks.CluesOf(op.stack) & kPipelineCopy) != 0) continue;
     if (!is_input[number]) tips.push_back(number);
     is_input[op.input] = true;
   }
@@ -194,14 +182,14 @@ std::string StagePath::Text() const {
   return absl::StrJoin(steps, "::", [](std::string* out, const Step& step) { *out += step.name; });
 }
 
-std::vector<StagePath> TracePipelines(const Capture& capture) {
+std::vector<StagePath> TracePipelines(const Capture& capture, const Stacks& stacks) {
   const size_t count = std::min(capture.stages.size(), kMostStages);
   Elements elements;
   for (size_t i = 1; i < count; ++i) {
     elements[{capture.stages[i].dataset, std::string(capture.strings[capture.stages[i].path])}] =
         static_cast<int64_t>(capture.stage_elements[i]);
   }
-  const std::vector<uint32_t> tips = LatestTips(capture);
+  const std::vector<uint32_t> tips = LatestTips(capture, stacks);
   std::vector<StagePath> paths(capture.stages.size());
   for (size_t i = 1; i < count; ++i) {
     const StageRecord& stage = capture.stages[i];

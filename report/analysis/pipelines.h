@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "capture/reader.h"
+#include "report/analysis/stacks.h"
 
 namespace tfleak {
 
@@ -30,7 +31,7 @@ struct StagePath {
 };
 
 // Indexed like Capture::stages.
-std::vector<StagePath> TracePipelines(const Capture& capture);
+std::vector<StagePath> TracePipelines(const Capture& capture, const Stacks& stacks);
 
 // "Map" for "ParallelMapV2", "ParallelMapDatasetV2" and "ParallelMap".
 std::string StageName(std::string_view internal);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "absl/strings/strip.h"
 
@@ -65,11 +66,11 @@ std::vector<uint32_t> StagesOf(const Capture& capture, const Stacks& stacks,
 
 }  // namespace
 
-Study::Study(const Capture& capture, Symbolizer& symbolizer, const std::string& loop_name)
+Study::Study(const Capture& capture, const Stacks& stacks, Window judged)
     : capture(capture),
-      stacks(capture, symbolizer),
-      window(ChooseWindow(capture, stacks, loop_name)),
-      stages(TracePipelines(capture)),
+      stacks(stacks),
+      window(std::move(judged)),
+      stages(TracePipelines(capture, stacks)),
       stage_of_(StagesOf(capture, stacks, stages)) {
   ledger_.emplace(capture, window, KindsOf(capture, stacks), ScratchOf(capture, stacks));
   Series grains = Gauge(&PointRecord::sample_bytes);
@@ -108,7 +109,6 @@ Evidence Study::EvidenceOf(uint32_t number) const {
           stacks.CluesOf(context.python) | stacks.CluesOf(context.native),
           capture.strings[context.op],
           context.node != 0,
-          StageOf(number) != 0,
           stages[StageOf(number)].holder >= 0,
           requester != nullptr && !IsFrameworkModule(requester->module)};
 }

@@ -20,10 +20,10 @@ namespace tfleak {
 
 class Study {
  public:
-  Study(const Capture& capture, Symbolizer& symbolizer, const std::string& loop_name);
+  Study(const Capture& capture, const Stacks& stacks, Window judged);
 
   const Capture& capture;
-  const Stacks stacks;
+  const Stacks& stacks;
   const Window window;
   std::vector<StagePath> stages;  // Indexed like Capture::stages.
 

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
+#include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "capture/loop_choice.h"
@@ -18,6 +20,7 @@ constexpr double kLastShare = 0.15;
 constexpr double kLongestDrain = 0.4;
 constexpr double kLeastRelease = 1 << 20;
 constexpr double kLeastWarmUp = 2;
+constexpr double kLeastRiseOfNeighbour = 16 << 20;
 // Setting TensorFlow up takes about this long, and looks like growth.
 constexpr double kLeastSecondsWithTensorFlow = 1;
 
@@ -41,16 +44,24 @@ void Thin(Window& window) {
   window.x.resize(kept);
 }
 
+// At each point of the capture.
+template <typename Wanted>
+Series LiveBytes(const Capture& capture, Wanted wanted) {
+  Series live(capture.points.size());
+  for (const Capture::Change& change : capture.changes) {
+    if (wanted(capture.contexts[change.context]))
+      live[change.point] += change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
+  }
+  std::partial_sum(live.begin(), live.end(), live.begin());
+  return live;
+}
+
 // A pipeline runs ahead of its consumer, and lets everything go when it reaches its own end. That
 // takes a while, so the loop may end when only a part has gone.
 void DropFinalRelease(const Capture& capture, const Stacks& stacks, Window& window) {
-  Series live(capture.points.size());
-  for (const Capture::Change& change : capture.changes) {
-    const ContextRecord& context = capture.contexts[change.context];
-    if (context.stage == 0 && (stacks.CluesOf(context.native) & kPipeline) == 0) continue;
-    live[change.point] += change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
-  }
-  std::partial_sum(live.begin(), live.end(), live.begin());
+  const Series live = LiveBytes(capture, [&](const ContextRecord& context) {
+    return context.stage != 0 || (stacks.CluesOf(context.native) & kPipeline) != 0;
+  });
   const auto gained = [&](size_t i) { return live[window.points[i]] - live[window.points[0]]; };
   if (window.size() <= kLeastPoints) return;
   const size_t last = window.size() - 1;
@@ -98,17 +109,14 @@ Window LoopWindow(const Capture& capture, const Stacks& stacks, const LoopRecord
 std::pair<uint32_t, uint32_t> WorkingTime(const Capture& capture, const Stacks& stacks) {
   const auto count = static_cast<uint32_t>(capture.points.size());
   Series imported(count);
-  Series live(count);
   for (const Capture::Change& change : capture.changes) {
-    const bool born = change.kind == ChangeKind::kBorn;
-    if (!stacks.IsImport(capture.contexts[change.context].python)) {
-      live[change.point] += born ? change.bytes : -change.bytes;
-    } else if (born) {
+    if (change.kind == ChangeKind::kBorn &&
+        stacks.IsImport(capture.contexts[change.context].python))
       imported[change.point] += change.bytes;
-    }
   }
   std::partial_sum(imported.begin(), imported.end(), imported.begin());
-  std::partial_sum(live.begin(), live.end(), live.begin());
+  const Series live = LiveBytes(
+      capture, [&](const ContextRecord& context) { return !stacks.IsImport(context.python); });
   uint32_t end = 0;
   while (end < count && capture.points[end].kind <= PointKind::kCollected) ++end;
   if (end < count && capture.points[end].kind == PointKind::kScriptEnd) ++end;
@@ -139,8 +147,15 @@ Window TimeWindow(const Capture& capture, const Stacks& stacks) {
   window.iterations.count = std::llround(seconds / slice);
   window.iterations.seconds_each = slice;
   const bool used_tensorflow = begin < end && capture.points[end - 1].steps > 0;
+  double imported_less_other = 0;
+  for (const Capture::Change& change : capture.changes) {
+    if (change.kind != ChangeKind::kBorn || change.point <= begin) continue;
+    imported_less_other +=
+        stacks.IsImport(capture.contexts[change.context].python) ? change.bytes : -change.bytes;
+  }
+  const bool only_imported = capture.end.kind == EndKind::kNone && imported_less_other > 0;
   if (window.size() < kLeastTimePoints ||
-      (used_tensorflow && seconds < kLeastSecondsWithTensorFlow)) {
+      ((used_tensorflow || only_imported) && seconds < kLeastSecondsWithTensorFlow)) {
     window.too_short = absl::StrCat("No loop ran ", kLeastPasses,
                                     " times, and the job did too little to judge it by time. Run "
                                     "it for longer, or mark its iterations with tfleak.step().");
@@ -177,10 +192,7 @@ Window FindWindow(const Capture& capture, const Stacks& stacks, const std::strin
   return loop != nullptr ? LoopWindow(capture, stacks, *loop) : by_time;
 }
 
-}  // namespace
-
-Window ChooseWindow(const Capture& capture, const Stacks& stacks, const std::string& loop_name) {
-  Window window = FindWindow(capture, stacks, loop_name);
+Window Finished(const Capture& capture, const Stacks& stacks, Window window) {
   DropFinalRelease(capture, stacks, window);
   Thin(window);
   if (window.size() < 2) return window;
@@ -192,6 +204,40 @@ Window ChooseWindow(const Capture& capture, const Stacks& stacks, const std::str
         window.Span(window.warm);
   }
   return window;
+}
+
+}  // namespace
+
+Window ChooseWindow(const Capture& capture, const Stacks& stacks, const std::string& loop_name) {
+  return Finished(capture, stacks, FindWindow(capture, stacks, loop_name));
+}
+
+std::optional<Window> GrowingNeighbour(const Capture& capture, const Stacks& stacks,
+                                       const Window& chosen, Side side) {
+  if (chosen.iterations.source != IterationSource::kTensorFlow || chosen.size() == 0) return {};
+  const Series live = LiveBytes(
+      capture, [](const ContextRecord& context) { return context.domain != Domain::kPoolReserve; });
+  // From the second pass, as the first sets things up.
+  std::map<uint32_t, std::pair<uint32_t, uint32_t>> spans;
+  for (const Capture::Mark& mark : capture.marks) {
+    if (mark.pass > 1)
+      spans.try_emplace(mark.loop, mark.point, 0).first->second.second = mark.point;
+  }
+  const LoopRecord* best = nullptr;
+  double most = kLeastRiseOfNeighbour;
+  for (const auto& [id, span] : spans) {
+    const LoopRecord& loop = capture.loops[id - 1];
+    const bool beside =
+        side == Side::kBefore ? span.second < chosen.points[0] : span.first > chosen.points.back();
+    const double rise = live[span.second] - live[span.first];
+    if (!beside || rise <= most || loop.kind != LoopKind::kUser || !RanEnough(loop) ||
+        IsOutranked(capture.loops.data(), loop))
+      continue;
+    best = &loop;
+    most = rise;
+  }
+  if (best == nullptr) return {};
+  return Finished(capture, stacks, LoopWindow(capture, stacks, *best));
 }
 
 }  // namespace tfleak

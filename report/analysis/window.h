@@ -4,6 +4,7 @@
 #define TFLEAK_REPORT_ANALYSIS_WINDOW_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,12 @@ struct Window {
 
 // Uses the marks named `loop_name` if that is given, else the chosen loop, else time.
 Window ChooseWindow(const Capture& capture, const Stacks& stacks, const std::string& loop_name);
+
+// Of the user's loops that ran before or after `chosen`, the one in which live memory rose most,
+// if that was by enough to matter.
+enum class Side { kBefore, kAfter };
+std::optional<Window> GrowingNeighbour(const Capture& capture, const Stacks& stacks,
+                                       const Window& chosen, Side side);
 
 }  // namespace tfleak
 

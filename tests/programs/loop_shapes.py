@@ -33,6 +33,27 @@ def after_a_shorter_sibling():
         leak()
 
 
+def wait():
+    for _ in range(100):
+        tf.add(x, x)
+        time.sleep(0.03)
+
+
+def gather():
+    for _ in range(PASSES):  # gather
+        kept.append(tf.ones([256, 256]) + 1)
+
+
+def leak_after_a_longer_loop():
+    wait()
+    gather()
+
+
+def data_loaded_before_a_longer_loop():
+    gather()
+    wait()
+
+
 def inside_too_few_epochs():
     for _ in range(3):
         for _ in range(PASSES // 3):  # inside_too_few_epochs
