@@ -57,7 +57,8 @@ enum class NoteKind : uint8_t {
   kTensorFlowVersion,
   kRank,
   kRun,
-  kBlindSpot,  // A warning that some memory goes unseen, so that no growth proves nothing.
+  kBlindSpot,     // A warning that some memory goes unseen, so that no growth proves nothing.
+  kCollectorOff,  // A warning that a collection was due, but the job had disabled them.
 };
 
 // Something learnt after the header was written.

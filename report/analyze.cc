@@ -65,7 +65,8 @@ void Identify(const Capture& capture, ProcessReport& report) {
     if (text.empty()) continue;
     if (note.kind == NoteKind::kTensorFlowVersion) report.tensorflow_version = text;
     if (note.kind == NoteKind::kRank) report.id.rank = text;
-    if (note.kind == NoteKind::kWarning || note.kind == NoteKind::kBlindSpot)
+    if (note.kind == NoteKind::kWarning || note.kind == NoteKind::kBlindSpot ||
+        note.kind == NoteKind::kCollectorOff)
       report.warnings.push_back(text);
   }
   if (!capture.damage.empty())

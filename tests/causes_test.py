@@ -17,6 +17,7 @@ LEAKS = [
     ("keras_callback_keeps_arrays", "arrays-kept", 15),
     ("graph_local_to_a_function", "graph-growth", 60),
     ("batches_kept", "tensors-kept", 200),
+    ("strings_kept", "tensors-kept", 200),
     ("named_tables", "resources-kept", 100),
     ("py_function_per_pass", "py-function-registry", None),
     ("small_leak_in_churn", "python-objects", 2000),
@@ -68,6 +69,8 @@ def test_a_parallel_map_is_named_though_its_kernels_run_elsewhere(recorded):
     ("name", "verdict"),
     [
         ("cycles_in_a_function", "gc-cycles"),
+        slow("cycles_behind_a_short_buffer", "gc-cycles"),
+        slow("cycles_with_the_collector_off", "gc-cycles"),
         slow("replay_buffer", "bounded"),
         slow("flushed_every_fifty", "healthy"),
     ],

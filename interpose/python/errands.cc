@@ -76,6 +76,15 @@ void Collect() {
   if (step_before != 0) last_step = std::max(last_step, step_before + MonotonicNanos() - began);
 }
 
+void CollectIfEnabled() {
+  if (CollectorIsEnabled()) return Collect();
+  if (const RecorderLock recorder; recorder) {
+    recorder->Note(NoteKind::kCollectorOff,
+                   "Python's collector was disabled, so garbage cannot be told for sure from data "
+                   "that the script let go at its end; `tfleak ab --try gc` can.");
+  }
+}
+
 Object* NoteCollection(Object* phase, Object* details) {
   const bool was_collecting = this_thread.collecting;
   this_thread.collecting = api.compare(phase, "start") == 0;
@@ -180,9 +189,10 @@ int RunErrands(void*) {
   if ((errands & kStopJob) != 0) EndScript();
   const bool collect =
       (errands & kCollect) != 0 || ((errands & kStopJob) != 0 && may_collect_at_end);
-  if (gc_module != nullptr &&
-      (collect || ((errands & kCollectIfEnabled) != 0 && CollectorIsEnabled()))) {
+  if (gc_module != nullptr && collect) {
     Collect();
+  } else if (gc_module != nullptr && (errands & kCollectIfEnabled) != 0) {
+    CollectIfEnabled();
   }
   if ((errands & kStopJob) == 0) return 0;
   api.raise(*api.system_exit);

@@ -11,8 +11,19 @@ using F = const Facts&;
 
 bool IsPython(E e) { return e.domain == Domain::kPythonSmall || e.domain == Domain::kPythonLarge; }
 
+// The text of a string tensor is a block of its own, which the kernel takes from malloc.
+bool IsText(E e) {
+  constexpr std::string_view kMakers[] = {
+      "ReadFile", "Encode",     "Serialize",    "String",           "Substr",
+      "Regex",    "ReduceJoin", "DecodeBase64", "DecodeCompressed", "ParseExample"};
+  return e.in_kernel && !e.Has(kInstantiation) &&
+         std::any_of(std::begin(kMakers), std::end(kMakers), [&](std::string_view part) {
+           return e.op.find(part) != std::string_view::npos;
+         });
+}
+
 bool IsTensor(E e) {
-  return e.domain == Domain::kPool || e.domain == Domain::kDevice || e.Has(kTensor);
+  return e.domain == Domain::kPool || e.domain == Domain::kDevice || e.Has(kTensor) || IsText(e);
 }
 
 bool IsResult(E e) { return e.in_kernel && IsTensor(e); }

@@ -4,68 +4,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "report/analysis/garbage.h"
+
 namespace tfleak {
 namespace {
 
 constexpr double kNormal95 = 1.96;
-constexpr double kIterationsInFlight = 2;  // What they made may be in use, and no leak.
-constexpr double kAllGarbage = 0.8;
-
-// The last full collection inside the loop, as evidence.
-struct Collection {
-  uint32_t point = 0;        // In the capture; 0 if there is none.
-  uint32_t previous = 0;     // The one before.
-  uint32_t last_judged = 0;  // The last point of the window whose births it judged.
-};
-
-Collection LastCollection(const Capture& capture, const Window& window,
-                          const std::vector<uint32_t>& next_seen) {
-  Collection last;
-  for (uint32_t point = 0; point < capture.points.size() && point < window.points.back(); ++point) {
-    if (capture.points[point].kind != PointKind::kCollected || next_seen[point] == 0) continue;
-    uint32_t judged = next_seen[point] - 1;
-    while (judged > 0 &&
-           window.x[judged] > window.x[next_seen[point] - 1] - kIterationsInFlight + 1)
-      --judged;
-    if (window.x[judged] > kIterationsInFlight + 1) last = {point, last.point, judged};
-  }
-  return last;
-}
-
-// For each class, the part of the survivors of earlier iterations that the collection freed.
-Series GarbageShares(const Capture& capture, const Window& window,
-                     const std::vector<uint32_t>& next_seen, const std::vector<uint32_t>& kinds,
-                     const Collection& collection) {
-  const size_t count = *std::max_element(kinds.begin(), kinds.end()) + 1;
-  Series freed(count);
-  Series freed_by_any(count);
-  Series survived(count);
-  Series variance(count);
-  for (const Capture::Change& change : capture.changes) {
-    const uint32_t birth = next_seen[change.birth];
-    if (change.point > collection.point || window.x[birth] <= kIterationsInFlight) continue;
-    const uint32_t kind = kinds[change.context];
-    // What an earlier collection spared says nothing of the rate at which garbage comes now.
-    const bool recent = change.birth > collection.previous;
-    if (recent && change.kind == ChangeKind::kCollected) freed_by_any[kind] += change.bytes;
-    if (birth > collection.last_judged) continue;
-    if (recent) {
-      const double sign = change.kind == ChangeKind::kBorn ? 1 : -1;
-      survived[kind] += sign * change.bytes;
-      variance[kind] += sign * change.variance;
-    }
-    if (change.kind == ChangeKind::kCollected && change.point == collection.point)
-      freed[kind] += change.bytes;
-  }
-  for (size_t kind = 0; kind < count; ++kind) {
-    // A collection of the young generations may have come just before, and left nothing to judge.
-    if (survived[kind] <= kNormal95 * std::sqrt(std::max(variance[kind], 1.0)))
-      freed[kind] = std::max(freed[kind], freed_by_any[kind]);
-    const double share = freed[kind] / (freed[kind] + std::max(survived[kind], 0.0) + 1);
-    freed[kind] = share >= kAllGarbage ? 1 : share;
-  }
-  return freed;
-}
 
 }  // namespace
 
@@ -120,16 +64,8 @@ Ledger::Ledger(const Capture& capture, const Window& window, const std::vector<u
     while (seen < end && window.points[seen] < point) ++seen;
     next_seen[point] = seen;
   }
-  const bool collected_after = std::any_of(capture.points.begin() + window.points.back(),
-                                           capture.points.end(), [](const PointRecord& point) {
-                                             return point.kind == PointKind::kCollected ||
-                                                    point.kind == PointKind::kFinalCollected;
-                                           });
-  const Collection collection = LastCollection(capture, window, next_seen);
-  const Series shares = GarbageShares(capture, window, next_seen, kinds, collection);
-  const bool end_tells =
-      collected_after && (!window.in_function || capture.end.kind == EndKind::kStopped);
-  garbage_is_known_ = end_tells || collection.point != 0;
+  const GarbageEvidence evidence = WeighCollections(capture, window, next_seen, kinds);
+  garbage_is_known_ = evidence.end_tells || evidence.last_collection != 0;
 
   for (const Capture::Change& change : capture.changes) {
     const uint32_t birth = next_seen[change.birth];
@@ -137,8 +73,9 @@ Ledger::Ledger(const Capture& capture, const Window& window, const std::vector<u
     if (birth == end) continue;
     std::vector<Cohort>& cohorts = cohorts_[change.context];
     // Of what outlives the loop, this part is garbage by the word of the collection inside it.
-    const double share = change.birth > collection.point ? shares[kinds[change.context]] : 0;
-    const double guess = collected_after ? 0 : share;
+    const double share =
+        change.birth > evidence.last_collection ? evidence.shares[kinds[change.context]] : 0;
+    const double guess = evidence.collected_after ? 0 : share;
     const auto add = [&](uint32_t until, double factor, double garbage) {
       if (garbage < 1)
         cohorts.push_back({birth, until, change.bytes * factor * (1 - garbage),
@@ -156,7 +93,7 @@ Ledger::Ledger(const Capture& capture, const Window& window, const std::vector<u
     if (death == end && !collected && !fleeting) continue;
     add(end, -1, guess);
     if (death > birth && !fleeting)
-      add(death, 1, !collected ? 0 : death < end || end_tells ? 1 : share);
+      add(death, 1, !collected ? 0 : death < end || evidence.end_tells ? 1 : share);
   }
 }
 

@@ -1,6 +1,7 @@
 """Small leaking and healthy programs: `more_causes.py NAME [--fixed]`. `# NAME` marks the line."""
 
 import collections
+import gc
 import sys
 import tempfile
 
@@ -208,6 +209,28 @@ def cycles_in_a_function():
         node.data, node.me = tf.random.normal([512, 512]), node  # cycles_in_a_function
         kept.extend([] for _ in range(800))
         del kept[:-800]
+
+
+def cycles_behind_a_short_buffer():
+    recent = collections.deque(maxlen=30)
+    for _ in range(300):
+        node = {"data": tf.random.normal([512, 512])}
+        node["me"] = node
+        recent.append(node)
+        kept[:] = [[] for _ in range(100)]
+
+
+def cycles_with_the_collector_off():
+    gc.disable()
+    for _ in range(100):
+        node = {"data": tf.random.normal([256, 512])}
+        node["me"] = node
+
+
+def strings_kept():
+    for step in range(200):
+        text = tf.io.serialize_tensor(tf.fill([100, 200], step))  # strings_kept
+        kept.append(len(text.numpy()) if FIXED else text)
 
 
 globals()[sys.argv[1]]()

@@ -14,6 +14,7 @@ from pathlib import Path
 from runs import COMMAND, LIBRARY, PRELOAD, PYTHON, ROOT, VARIANTS, interleave, run, show
 
 WORKLOADS = {path.stem: str(path) for path in sorted((ROOT / "tests" / "workloads").glob("*.py"))}
+AB_CASES = ("worker_threads_arenas", "dataset_rebuilt", "outputs_kept_in_list")
 MIB = 1 << 20
 
 
@@ -104,8 +105,20 @@ def report(options: argparse.Namespace) -> None:
     show(script.stem, "report, peak RSS", [each.peak_bytes / MIB for each in reports], "MiB")
 
 
+def forwarding(options: argparse.Namespace) -> None:
+    """Whether the RSS that `tfleak ab` sees under tcmalloc is what the job gets without tfleak."""
+    alone = ["env", f"LD_PRELOAD={LIBRARY.with_name('libtcmalloc_minimal.so')}", *PYTHON]
+    prefixes = {"alone": alone, "again": alone, "tcmalloc": VARIANTS["tcmalloc"]}
+    for case in AB_CASES:
+        script = str(ROOT / "tests" / "corpus" / f"{case}.py")
+        runs = interleave({name: [*p, script] for name, p in prefixes.items()}, options.rounds)
+        for name in ("again", "tcmalloc"):
+            ratios = [a.peak_bytes / b.peak_bytes for a, b in zip(runs[name], runs["alone"])]
+            show(case, f"{name}, peak RSS", [100 * (ratio - 1) for ratio in ratios], "% more")
+
+
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
-    part.__name__: part for part in (loops, samples, malloc, startup, report)
+    part.__name__: part for part in (loops, samples, malloc, startup, report, forwarding)
 }
 
 

@@ -25,7 +25,7 @@ VARIANTS = {
     "tfleak": [*PRELOAD, *PYTHON],
     "exact": [*PRELOAD, "TFLEAK_SAMPLE_BYTES=0", *PYTHON],
     "tcmalloc": [*PRELOAD, "TFLEAK_ALLOCATOR=tcmalloc", *PYTHON],
-    "heaptrack": ["heaptrack", *PYTHON],
+    "heaptrack": ["heaptrack", "--raw", *PYTHON],
     "memray": MEMRAY,
     "memray-native": [*MEMRAY, "--native"],
     "jemalloc-prof": ["env", "LD_PRELOAD=libjemalloc.so.2", "MALLOC_CONF=prof:true", *PYTHON],
@@ -74,4 +74,4 @@ def show(subject: str, measure: str, values: Sequence[float], unit: str) -> None
     medians = [statistics.median(random.choices(values, k=len(values))) for _ in range(2000)]
     low, *_, high = statistics.quantiles(medians, n=40)
     figures = f"{statistics.median(values):7.2f} {unit:7} ({low:.2f} to {high:.2f})"
-    print(f"{subject:18} {measure:22} {figures}", flush=True)
+    print(f"{subject:21} {measure:22} {figures}", flush=True)
