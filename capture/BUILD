@@ -22,6 +22,11 @@ cc_library(
 )
 
 cc_library(
+    name = "strings",
+    hdrs = ["strings.h"],
+)
+
+cc_library(
     name = "variables",
     hdrs = ["variables.h"],
 )
@@ -48,7 +53,10 @@ cc_library(
         "records.h",
     ],
     copts = ["-fno-exceptions"],
-    deps = [":module"],
+    deps = [
+        ":module",
+        ":strings",
+    ],
 )
 
 cc_library(

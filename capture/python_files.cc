@@ -1,5 +1,7 @@
 #include "capture/python_files.h"
 
+#include "capture/strings.h"
+
 namespace tfleak {
 namespace {
 
@@ -18,14 +20,6 @@ constexpr Package kPackages[] = {
     {"ipykernel", FileOwner::kHost},       {"tornado/", FileOwner::kHost},
     {"_pytest/", FileOwner::kHost},        {"pluggy/", FileOwner::kHost},
 };
-
-bool StartsWith(std::string_view text, std::string_view prefix) {
-  return text.rfind(prefix, 0) == 0;
-}
-
-bool Contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 
 // AutoGraph writes the converted source of a function to a temporary file.
 bool IsGenerated(std::string_view file) {

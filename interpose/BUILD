@@ -29,6 +29,7 @@ cc_library(
     ],
     deps = [
         "//capture:byte_size",
+        "//capture:strings",
         "//capture:variables",
         "//capture:writer",
         "@prefix//:libunwind_headers",

@@ -12,6 +12,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "capture/strings.h"
+
 #define TFLEAK_EXPORT __attribute__((visibility("default")))
 
 namespace tfleak {
@@ -34,12 +36,6 @@ std::string_view ReadFile(const char* path, char* buffer, size_t size);
 // Removes the next run of digits, and all before it, and gives its value.
 uint64_t TakeNumber(std::string_view& text);
 
-inline bool StartsWith(std::string_view text, std::string_view prefix) {
-  return text.rfind(prefix, 0) == 0;
-}
-inline bool Contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 // What follows the first `marker`; empty if there is none.
 inline std::string_view After(std::string_view text, std::string_view marker) {
   const size_t at = text.find(marker);

@@ -14,6 +14,9 @@
 
 namespace tfleak {
 
+// The least growth in all that has the verdict `leak`.
+inline constexpr double kLeastLeak = 2 << 20;
+
 // Worst first.
 enum class Verdict { kLeak, kGcCycles, kAllocatorRetention, kBounded, kInconclusive, kHealthy };
 enum class Ending { kExit, kKilled, kRunning };

@@ -10,6 +10,7 @@ namespace tfleak {
 
 // Three significant digits in decimal units: "580 B", "131 kB", "-1.95 MB".
 std::string FormatBytes(double bytes);
+inline std::string FormatSize(int64_t bytes) { return FormatBytes(static_cast<double>(bytes)); }
 
 // "12 ms", "3.4 s", "25 minutes", "7.5 hours", "12 days".
 std::string FormatSeconds(double seconds);

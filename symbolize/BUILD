@@ -86,4 +86,5 @@ cc_library(
     srcs = ["clues.cc"],
     hdrs = ["clues.h"],
     visibility = ["//report:__subpackages__"],
+    deps = ["//capture:strings"],
 )

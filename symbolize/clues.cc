@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "capture/strings.h"
+
 namespace tfleak {
 namespace {
 
@@ -78,10 +80,6 @@ constexpr std::string_view kFrameworkModules[] = {
     "grpc",       "_message", "_upb",    "_multiarray", "libgomp",  "libiomp",
     "mkl",        "dnnl",     "blas",    "libcu",       "libnv",
 };
-
-bool Contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
 
 template <size_t kCount>
 Clues Match(const Sign (&signs)[kCount], std::string_view function, std::string_view place) {

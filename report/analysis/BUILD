@@ -8,6 +8,7 @@ cc_library(
     visibility = ["//report:__pkg__"],
     deps = [
         "//capture:reader",
+        "//capture:strings",
         "//report:model",
         "//report:units",
         "//symbolize:clues",

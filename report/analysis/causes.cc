@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "capture/strings.h"
+
 namespace tfleak {
 namespace {
 
@@ -17,9 +19,8 @@ bool IsText(E e) {
       "ReadFile", "Encode",     "Serialize",    "String",           "Substr",
       "Regex",    "ReduceJoin", "DecodeBase64", "DecodeCompressed", "ParseExample"};
   return e.in_kernel && !e.Has(kInstantiation) &&
-         std::any_of(std::begin(kMakers), std::end(kMakers), [&](std::string_view part) {
-           return e.op.find(part) != std::string_view::npos;
-         });
+         std::any_of(std::begin(kMakers), std::end(kMakers),
+                     [&](std::string_view part) { return Contains(e.op, part); });
 }
 
 bool IsTensor(E e) {

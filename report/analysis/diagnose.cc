@@ -15,7 +15,6 @@ namespace tfleak {
 namespace {
 
 constexpr double kMiB = 1 << 20;
-constexpr double kLeastLeak = 2 * kMiB;
 constexpr double kLeastGarbage = 8 * kMiB;
 constexpr double kLeastStore = 32 * kMiB;
 constexpr double kLeastRetention = 32 * kMiB;

@@ -11,9 +11,6 @@
 namespace tfleak {
 namespace {
 
-// The least growth in all that has the verdict `leak`.
-constexpr double kLeakBytes = 2 << 20;
-
 double RateAt(const Location& location, const std::vector<GroupRow>& by_line) {
   for (const GroupRow& row : by_line) {
     if (row.location && row.location->line == location.line &&
@@ -122,7 +119,7 @@ std::pair<Outcome, std::string> Judge(const CheckedMemory& memory, const Process
                                          " to ", FormatBytes(growth.high), ")");
   const bool leaks = memory.verdict == Verdict::kLeak &&
                      (memory.suppressed.empty() ||
-                      growth.value * static_cast<double>(process.iterations.count) >= kLeakBytes);
+                      growth.value * static_cast<double>(process.iterations.count) >= kLeastLeak);
   if (!max_growth) {
     return leaks ? std::pair(Outcome::kFail, grows + ", which is a leak.")
                  : std::pair(Outcome::kPass, grows + ", which is no leak.");

@@ -18,7 +18,7 @@ constexpr size_t kMostPassed = 5;
 
 std::string Amount(const Finding& finding) {
   return finding.kind == Verdict::kLeak ? FormatBytes(finding.rate.value) + " per iteration"
-                                        : FormatBytes(static_cast<double>(finding.live_bytes));
+                                        : FormatSize(finding.live_bytes);
 }
 
 // "tensors-kept at train.py:23, MatMul".

@@ -8,8 +8,6 @@
 namespace tfleak {
 namespace {
 
-std::string Size(int64_t bytes) { return FormatBytes(static_cast<double>(bytes)); }
-
 std::string IterationCount(int64_t count) {
   return FormatCount(count) + (count == 1 ? " iteration" : " iterations");
 }
@@ -24,7 +22,7 @@ std::string RatePhrase(const Rate& rate) {
 
 std::string Headline(const ProcessReport& process) {
   const Finding* main = MainFinding(process);
-  const std::string size = main != nullptr ? Size(main->live_bytes) + " of " : "";
+  const std::string size = main != nullptr ? FormatSize(main->live_bytes) + " of " : "";
   const std::string no_leak = absl::StrCat("Not a leak (", Name(process.verdict), "): ");
   switch (process.verdict) {
     case Verdict::kLeak:
@@ -44,7 +42,7 @@ std::string Headline(const ProcessReport& process) {
 }
 
 std::string GrowthPhrase(const Finding& finding) {
-  const std::string size = Size(finding.live_bytes);
+  const std::string size = FormatSize(finding.live_bytes);
   if (finding.kind == Verdict::kBounded) return size + ", then it stopped";
   if (finding.kind == Verdict::kGcCycles) {
     return absl::StrCat(RatePhrase(finding.rate), ", up to ", size, " at once");
@@ -72,15 +70,15 @@ std::string LoopPhrase(const Iterations& iterations) {
 std::string MemoryPhrase(const ProcessReport& process) {
   std::string phrase = "RSS ";
   if (process.timeline.size() > 1) {
-    absl::StrAppend(&phrase, "went from ", Size(process.timeline.front().rss_bytes), " to ",
-                    Size(process.timeline.back().rss_bytes), " and ");
+    absl::StrAppend(&phrase, "went from ", FormatSize(process.timeline.front().rss_bytes), " to ",
+                    FormatSize(process.timeline.back().rss_bytes), " and ");
   }
-  absl::StrAppend(&phrase, "peaked at ", Size(process.peak_rss_bytes), ".");
+  absl::StrAppend(&phrase, "peaked at ", FormatSize(process.peak_rss_bytes), ".");
   if (process.seconds_until_limit && std::isfinite(*process.seconds_until_limit)) {
     absl::StrAppend(&phrase, " At this rate memory runs out in ",
                     FormatSeconds(*process.seconds_until_limit));
     if (process.memory_limit_bytes) {
-      absl::StrAppend(&phrase, " (the limit is ", Size(*process.memory_limit_bytes), ")");
+      absl::StrAppend(&phrase, " (the limit is ", FormatSize(*process.memory_limit_bytes), ")");
     }
     phrase += ".";
   }
@@ -131,8 +129,8 @@ std::string StagePhrase(const DatasetStage& dataset) {
 std::string DevicePhrase(const Device& device) {
   return absl::StrCat(device.name, ": ", Name(device.verdict), ", ", FormatBytes(device.rate.value),
                       " per iteration (", FormatBytes(device.rate.low), " to ",
-                      FormatBytes(device.rate.high), "), ",
-                      FormatBytes(static_cast<double>(device.live_bytes)), " in use");
+                      FormatBytes(device.rate.high), "), ", FormatSize(device.live_bytes),
+                      " in use");
 }
 
 const Finding* MainFinding(const ProcessReport& process) {

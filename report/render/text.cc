@@ -116,9 +116,8 @@ std::string Recording(const ProcessReport& process, bool color) {
     parts.push_back("TensorFlow " + process.tensorflow_version);
   }
   if (!process.allocator.empty()) parts.push_back("allocator " + process.allocator);
-  parts.push_back(process.sample_bytes == 0
-                      ? "every block recorded"
-                      : "a sample every " + FormatBytes(static_cast<double>(process.sample_bytes)));
+  parts.push_back(process.sample_bytes == 0 ? "every block recorded"
+                                            : "a sample every " + FormatSize(process.sample_bytes));
   const std::string alike = absl::StrJoin(
       process.alike, "; ", [](std::string* out, const ProcessId& id) { *out += ProcessLabel(id); });
   return Field("Setup", absl::StrJoin(parts, ", "), color) + Field("Alike", alike, color);

@@ -95,8 +95,7 @@ std::string FindingFields(const Finding& finding, bool color) {
 std::string FindingBrief(const Finding& finding) {
   std::string text = finding.kind == Verdict::kLeak
                          ? FormatBytes(finding.rate.value) + " per iteration"
-                         : absl::StrCat(FormatBytes(static_cast<double>(finding.live_bytes)), " ",
-                                        Name(finding.kind));
+                         : absl::StrCat(FormatSize(finding.live_bytes), " ", Name(finding.kind));
   if (finding.location) absl::StrAppend(&text, " at ", BaseNameAndLine(*finding.location));
   if (!finding.device.empty()) absl::StrAppend(&text, " on ", finding.device);
   return absl::StrCat(text, " (", finding.cause, ")");

@@ -14,8 +14,6 @@ namespace {
 
 using Row = std::vector<std::string>;
 
-std::string Size(int64_t bytes) { return FormatBytes(static_cast<double>(bytes)); }
-
 std::string OrDash(const std::string& text) { return text.empty() ? "-" : text; }
 
 Row Heading(GroupBy by) {
@@ -53,7 +51,7 @@ std::string GroupTable(const std::vector<GroupRow>& rows, GroupBy by, size_t lim
   if (rows.empty()) return "";
   std::vector<Row> table = {Join({"per iteration", "in all"}, Heading(by))};
   for (size_t i = 0; i < std::min(limit, rows.size()); ++i) {
-    table.push_back(Join({FormatBytes(rows[i].bytes_per_iteration), Size(rows[i].live_bytes)},
+    table.push_back(Join({FormatBytes(rows[i].bytes_per_iteration), FormatSize(rows[i].live_bytes)},
                          Names(rows[i], by)));
   }
   return Table(table, 2) + LeftOut(rows.size(), limit);
@@ -64,7 +62,7 @@ std::string StackTable(const ProcessReport& process, size_t limit, bool color) {
   for (size_t i = 0; i < std::min(limit, process.by_stack.size()); ++i) {
     const StackRow& row = process.by_stack[i];
     absl::StrAppend(&text, i == 0 ? "" : "\n", i + 1, ". ", FormatBytes(row.bytes_per_iteration),
-                    " per iteration, ", Size(row.live_bytes), " in all\n");
+                    " per iteration, ", FormatSize(row.live_bytes), " in all\n");
     if (row.kernel) text += Field("Kernel", KernelPhrase(*row.kernel), color);
     if (row.dataset) text += Field("Stage", StagePhrase(*row.dataset), color);
     text += FoldedStacks(Resolve(row.python_frames, process), Resolve(row.native_frames, process),
@@ -77,13 +75,14 @@ std::string RssTable(const std::vector<TimelinePoint>& timeline) {
   if (timeline.size() < 2) return "";
   const RssParts& parts = timeline.back().parts;
   std::vector<Row> table = {
-      {Size(parts.heap), "live heap", "malloc blocks and tensors in use"},
-      {Size(parts.python_objects), "live Python objects"},
-      {Size(parts.pool_reserve), "pool reserve", "in TensorFlow's pool, not in use"},
-      {Size(parts.allocator_kept), "kept by the allocator", "freed, not returned to the system"},
-      {Size(parts.mappings), "other mappings", "JIT code, thread stacks, files"},
-      {Size(parts.unexplained), "unexplained"},
-      {Size(timeline.back().rss_bytes - timeline.front().rss_bytes), "in all"}};
+      {FormatSize(parts.heap), "live heap", "malloc blocks and tensors in use"},
+      {FormatSize(parts.python_objects), "live Python objects"},
+      {FormatSize(parts.pool_reserve), "pool reserve", "in TensorFlow's pool, not in use"},
+      {FormatSize(parts.allocator_kept), "kept by the allocator",
+       "freed, not returned to the system"},
+      {FormatSize(parts.mappings), "other mappings", "JIT code, direct mappings, files"},
+      {FormatSize(parts.unexplained), "unexplained"},
+      {FormatSize(timeline.back().rss_bytes - timeline.front().rss_bytes), "in all"}};
   return Table(table, 1);
 }
 
@@ -91,7 +90,7 @@ std::string PipelineTable(const Pipeline& pipeline) {
   if (pipeline.stages.empty()) return "";
   std::vector<Row> table = {{"made", "holds", "stage", "built at"}};
   for (const PipelineStage& stage : pipeline.stages) {
-    table.push_back(Join({Size(stage.made_bytes), Size(stage.held_bytes)},
+    table.push_back(Join({FormatSize(stage.made_bytes), FormatSize(stage.held_bytes)},
                          {stage.name, stage.location ? BaseNameAndLine(*stage.location) : ""}));
   }
   return Table(table, 2);

@@ -5,7 +5,7 @@ const RSS_PARTS = [
   ["python_objects", "Live Python objects", "Objects that Python has not freed"],
   ["pool_reserve", "Pool reserve", "Resident in TensorFlow's pool and not in use"],
   ["allocator_kept", "Kept by the allocator", "Freed, and not returned to the system"],
-  ["mappings", "Other mappings", "JIT code, thread stacks and files"],
+  ["mappings", "Other mappings", "JIT code, direct mappings and files"],
   ["unexplained", "Unexplained", "The rest, which includes sampling error"],
 ];
 
