@@ -67,3 +67,27 @@ def test_small_objects_get_their_stack(tmp_path, interpreter, options, tool, env
         ("fill", harness.marked_line(SCRIPT, "# caller")),
         ("<module>", harness.marked_line(SCRIPT, "# outermost")),
     ]
+
+
+def test_garbage_is_seen_in_a_program_that_never_imports_gc(tmp_path, interpreter):
+    script = harness.write_script(
+        tmp_path,
+        """
+        import sys, time
+
+        def make_garbage():
+            for _ in range(250):
+                block = [b"x" * (len(sys.argv) << 19)]
+                block.append(block)
+                time.sleep(0.008)
+
+        make_garbage()
+        print(*{"gc", "atexit"} & set(sys.modules))
+        """,
+    )
+    capture = harness.preload(tmp_path / "capture", interpreter, "-S", script)
+    if row_of(interpreter) is not None:
+        assert capture.process()["verdict"] == "gc-cycles"
+    # Importing them would move the collector's schedule, and with it the job's peak.
+    if int(evaluate(interpreter, "sys.version_info[1]")) >= 10:
+        assert capture.job.stdout.split() == []

@@ -28,6 +28,7 @@ struct {
   int (*add_pending_call)(int (*function)(void*), void* argument);
   int (*at_exit)(void (*function)());
   Object* (*import)(const char* name);
+  Object* (*modules)();
   Object* (*attribute)(Object* object, const char* name);
   Object* (*system_attribute)(const char* name);
   Object* (*call_method)(Object* object, const char* name, const char* format, ...);
@@ -46,10 +47,13 @@ struct {
 
 constexpr int kPositionalArguments = 1;
 constexpr int kOldestGeneration = 2;
+// From this minor version, `gc` and `atexit` keep their state in the interpreter, so any copy of
+// them will do.
+constexpr int kFirstWithSharedState = 10;
 
 bool prepared;
 bool may_collect_at_end;
-std::atomic<bool> imported;
+std::atomic<bool> must_import;
 std::atomic<bool> watching;
 std::atomic<unsigned> requested;
 Object* gc_module;
@@ -145,7 +149,8 @@ void AddCallback(Object* function, Object* (*get_holder)(), const char* adder) {
   Succeeded(holder);
 }
 
-// Done as the interpreter starts: later, the program might be iterating over sys.modules.
+// Done as an older interpreter starts: later, the program might be iterating over sys.modules. The
+// objects that it makes move the collector's schedule, and so the peak of a job that makes garbage.
 void ImportModules() {
   {
     // importlib is not re-entrant, but the body of any module may import.
@@ -156,35 +161,53 @@ void ImportModules() {
       return;
     }
   }
-  imported = true;
+  must_import = false;
   Succeeded(api.import("gc"));
   Succeeded(api.import("atexit"));
 }
 
-void WatchCollections() {
+bool IsImported(const char* name) { return api.item(api.modules(), name) != nullptr; }
+
+// The program's own copy if it has one, or else a private one. Null leaves an exception.
+Object* BuiltinModule(const char* name) {
+  if (python.layout->minor < kFirstWithSharedState || IsImported(name)) return api.import(name);
+  Object* importlib = api.import("_frozen_importlib");
+  Object* loader = importlib == nullptr ? nullptr : api.attribute(importlib, "BuiltinImporter");
+  Object* spec = loader == nullptr ? nullptr : api.call_method(loader, "find_spec", "s", name);
+  Object* copy = spec == nullptr ? nullptr : api.call_method(loader, "create_module", "O", spec);
+  if (copy != nullptr) Succeeded(api.call_method(loader, "exec_module", "O", copy));
+  for (Object* used : {spec, loader, importlib}) api.release(used);
+  return copy;
+}
+
+void WatchCollections(bool urgent) {
   static Method on_exit = {"tfleak_on_exit", OnExit, kPositionalArguments, nullptr};
+  static int looks_since_import;
   {
     // importlib is not re-entrant.
     const RecorderLock recorder;
-    if (!recorder || recorder->InImporter()) return;
+    looks_since_import = !recorder || recorder->InImporter() ? 0 : looks_since_import + 1;
+    if (looks_since_import == 0) return;
   }
   WrapPymalloc();
+  // One look may fall between two imports, of which the second brings the modules.
+  if (!urgent && looks_since_import == 1 && !(IsImported("gc") && IsImported("atexit"))) return;
   watching = true;
-  gc_module = api.import("gc");
+  gc_module = BuiltinModule("gc");
   if (gc_module == nullptr) return api.clear_error();
   AddCallback(
       NewCollectionCallback(), [] { return api.attribute(gc_module, "callbacks"); }, "append");
   AddCallback(
-      api.new_function(&on_exit, nullptr, nullptr), [] { return api.import("atexit"); },
+      api.new_function(&on_exit, nullptr, nullptr), [] { return BuiltinModule("atexit"); },
       "register");
 }
 
 int RunErrands(void*) {
   const unsigned errands = requested.exchange(0);
   if (!python.running()) return 0;
-  if (!imported) ImportModules();
+  if (must_import) ImportModules();
   if (errands == kImport) return 0;
-  if (!watching) WatchCollections();
+  if (!watching) WatchCollections((errands & ~(kLookAround | kImport)) != 0);
   if ((errands & kLookAround) != 0) LookForTensorFlow();
   if ((errands & kStopJob) != 0) EndScript();
   const bool collect =
@@ -208,6 +231,7 @@ void PrepareErrands(bool may_collect) {
   may_collect_at_end = may_collect;
   prepared = python.layout != nullptr && bind(api.add_pending_call, "Py_AddPendingCall") &&
              bind(api.at_exit, "Py_AtExit") && bind(api.import, "PyImport_ImportModule") &&
+             bind(api.modules, "PyImport_GetModuleDict") &&
              bind(api.attribute, "PyObject_GetAttrString") &&
              bind(api.system_attribute, "PySys_GetObject") &&
              bind(api.call_method, "PyObject_CallMethod") &&
@@ -218,6 +242,7 @@ void PrepareErrands(bool may_collect) {
              bind(api.release, "Py_DecRef") && bind(api.clear_error, "PyErr_Clear") &&
              bind(api.raise, "PyErr_SetNone") && bind(api.system_exit, "PyExc_SystemExit") &&
              bind(api.keyboard_interrupt, "PyExc_KeyboardInterrupt");
+  must_import = prepared && python.layout->minor < kFirstWithSharedState;
 }
 
 bool RequestErrands(unsigned errands) {
@@ -229,7 +254,7 @@ bool RequestErrands(unsigned errands) {
 }
 
 void RequestImports() {
-  if (!imported) RequestErrands(kImport);
+  if (must_import) RequestErrands(kImport);
 }
 
 bool WatchesCollections() { return watching; }

@@ -22,7 +22,8 @@ void PrepareErrands(bool may_collect);
 // Safe inside malloc. Does nothing, and returns false, off the main thread or with no interpreter.
 bool RequestErrands(unsigned errands);
 
-// Has `gc` and `atexit` imported, unless they are. Safe inside malloc; call it early and often.
+// Has `gc` and `atexit` imported, once, if this Python needs that. Safe inside malloc; call it
+// early and often.
 void RequestImports();
 
 // Whether kLookAround has added the callbacks.
