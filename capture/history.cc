@@ -14,6 +14,8 @@ constexpr uint64_t kSiblingDetail = 8;
 // Besides the chosen loop, the latest few keep full detail and some more keep a little.
 constexpr uint32_t kDetailedLoops = 4;
 constexpr uint32_t kRememberedLoops = 32;
+// So that a run can be compared with one that was killed before its outer loop had run enough.
+constexpr int kRememberedInnerLoops = 3;
 constexpr int kKeptCollections = 3;
 constexpr size_t kSparePoints = 1024;
 constexpr size_t kSpareChanges = 32768;
@@ -38,6 +40,17 @@ History::Change Normalised(History::Change change) {
   if (change.kind == ChangeKind::kBorn || change.birth != change.clock) return change;
   return {change.clock,      change.birth,  change.context,
           ChangeKind::kBorn, -change.bytes, -change.variance};
+}
+
+bool IsLongInnerLoop(const MappedVector<LoopRecord>& loops, const LoopRecord& loop) {
+  if (!RanEnough(loop)) return false;
+  int longer = 0;
+  for (const LoopRecord& other : loops) {
+    if (std::tie(other.nanos, other.id) > std::tie(loop.nanos, loop.id) && RanEnough(other) &&
+        IsOutranked(loops.begin(), other) && ++longer == kRememberedInnerLoops)
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -113,7 +126,10 @@ void History::ThinMarks(const MappedVector<LoopRecord>& loops) {
     Series& own = series[loop.id - 1];
     if (own.last_clock != 0) continue;
     own.last_clock = marks_[i].clock;
-    if (IsOutranked(loops.begin(), loop)) continue;
+    if (IsOutranked(loops.begin(), loop)) {
+      if (IsLongInnerLoop(loops, loop)) own.stride = Stride(loop.passes, detail_ / 2);
+      continue;
+    }
     // A slow outer loop is marked rarely and may yet be chosen.
     const bool may_be_chosen = loop.kind == LoopKind::kUser && loop.passes < kLeastPasses;
     if (&loop == chosen || ++recent <= kDetailedLoops) {

@@ -98,6 +98,27 @@ TEST(History, DoesNotGrowWithTime) {
   EXPECT_EQ(job.history.marks().back().record.pass, 100000U);
 }
 
+TEST(History, RemembersTheLongestLoopsInsideTheChosenOne) {
+  History history;
+  MappedVector<LoopRecord> loops;
+  loops.Push({1, 0, LoopKind::kUser, 0, 0, /*passes=*/10, /*entries=*/1, /*nanos=*/100});
+  for (uint32_t id = 2; id <= 6; ++id) {
+    loops.Push({id, 1, LoopKind::kUser, 0, 0, /*passes=*/1000, /*entries=*/7, /*nanos=*/id});
+    for (uint64_t pass = 1; pass <= 1000; ++pass) {
+      history.AddPoint({});
+      history.AddMark({id, pass});
+    }
+  }
+  history.Coarsen(loops);
+  std::map<uint32_t, int> marks;
+  for (const auto& mark : history.marks()) ++marks[mark.record.loop];
+  EXPECT_EQ(marks[2] + marks[3], 0);
+  for (const uint32_t id : {4, 5, 6}) {
+    EXPECT_GE(marks[id], 32);
+    EXPECT_LE(marks[id], 80);
+  }
+}
+
 TEST(History, ForgetsABlockThatNoPointSaw) {
   Job job(1);
   job.Allocate();

@@ -105,7 +105,7 @@ absl::StatusOr<Report> AnalyzeFolder(const std::string& folder, const AnalyzeOpt
     if ((!options.root.empty() && capture->header.root != options.root) ||
         (options.pid && capture->header.pid != *options.pid))
       continue;
-    ProcessReport process = Diagnose(*capture, symbolizer, options.loop);
+    ProcessReport process = Diagnose(*capture, symbolizer, options.loop, options.same_loop);
     Identify(*capture, process);
     DescribeEnd(folder, *capture, process);
     processes.push_back({std::move(process), LaunchOf(*capture)});

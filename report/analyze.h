@@ -20,6 +20,8 @@ struct AnalyzeOptions {
   bool fold_alike = true;
   // Called before each process is analysed.
   std::function<void(size_t done, size_t total)> progress;
+  // The loop by which another run was judged. A process that ran it too is judged by it.
+  std::optional<Iterations> same_loop;
 };
 
 // Reads, symbolizes and diagnoses the captures in `folder`, which may still be growing. Stores the

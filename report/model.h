@@ -32,6 +32,9 @@ struct Location {
   int line = 0;
 };
 
+// "/home/me/train.py:24"; the file alone if the line is unknown.
+std::string FileAndLine(const Location& location);
+
 // A Python frame has file, line and function. A native one has function and module, and file and
 // line where there is debug information.
 struct Frame {
@@ -160,7 +163,12 @@ struct Iterations {
   std::optional<Location> location;  // The loop.
   int64_t warm_up = 0;               // Left out of rates.
   double seconds_each = 0;           // After warm-up. With kTime, the length of a slice.
+  // The `for` or `while` itself. A library's loops over epochs and steps share one `location`.
+  Location statement;
 };
+
+// Whether two runs of a program count the same thing as an iteration.
+bool SameLoop(const Iterations& a, const Iterations& b);
 
 struct ProcessId {
   std::string host;
@@ -210,6 +218,7 @@ struct ProcessReport {
   std::vector<Pipeline> pipelines;
   std::vector<Device> devices;
   std::vector<std::string> warnings;  // Probes that were off, damage, missing libraries, limits.
+  bool may_be_garbage = false;        // Of a leak: no full collection ran late enough to tell.
 };
 
 struct Report {

@@ -14,6 +14,7 @@ import harness
 from harness import COMMAND, PROGRAMS, tfleak
 
 LOOP = (sys.executable, PROGRAMS / "marked_loop.py")
+KILLED_IN_EPOCH = PROGRAMS / "killed_in_epoch.py"
 
 # Each thread's glibc arena keeps what was freed below one small block that stays.
 ARENAS = """
@@ -96,6 +97,22 @@ def test_collecting_does_not_change_which_loop_is_judged(python, tmp_path):
         "leak",
         "none",
     )
+
+
+@pytest.mark.parametrize("trainer", ["keras", pytest.param("loops", marks=pytest.mark.slow)])
+def test_a_run_that_outlives_the_baseline_is_compared_by_the_same_steps(python, tmp_path, trainer):
+    result = ab(tmp_path, "--", python, KILLED_IN_EPOCH, trainer, "leak", "glibc")
+    glibc, tcmalloc = result["variants"].values()
+    assert (glibc["status"], tcmalloc["status"]) == ("failed", "finished")
+    assert (tcmalloc["verdict"], tcmalloc["effect"]) == ("leak", "none")
+    assert result["iterations"]["count"] > 40
+    assert tcmalloc["live_growth_bytes"] == pytest.approx(glibc["live_growth_bytes"], rel=0.2)
+
+
+@pytest.mark.slow
+def test_a_cure_shows_though_only_the_cured_run_ends_its_epochs(python, tmp_path):
+    result = ab(tmp_path, "--try", "gc", "--", python, KILLED_IN_EPOCH, "loops", "cycles", "glibc")
+    assert result["cured_by"] == ["gc"]
 
 
 def test_other_allocators_are_used_or_skipped_by_package(tmp_path):

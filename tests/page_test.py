@@ -78,8 +78,7 @@ def test_tables_sort(page):
     fastest = rows.first.text_content()
     table.get_by_role("button", name="Per iteration").click()
     expect(table.locator("[aria-sort=ascending]")).to_have_text("Per iteration")
-    # Whether a second module was sampled at all is chance.
-    assert (rows.first.text_content() != fastest) == (rows.count() > 1)
+    assert rows.last.text_content() == fastest
 
 
 def test_the_pipeline_shows_maker_and_holder(page):

@@ -145,6 +145,7 @@ class Judge {
                       FormatCount(std::llround(growth_.onset)), ".");
     }
     if (!study_.ledger().garbage_is_known() && !study_.capture.header.python_version.empty()) {
+      report_.may_be_garbage = true;
       report_.warnings.emplace_back(
           "No full Python collection ran late enough to show whether the growth is garbage; "
           "`tfleak ab --try gc` would.");
@@ -261,14 +262,18 @@ ProcessReport DiagnoseWindow(const Capture& capture, const Stacks& stacks, const
 
 std::string LoopName(const Window& window) {
   const std::optional<Location>& location = window.iterations.location;
-  return location ? absl::StrCat("loop at ", location->file, ":", location->line) : "loop";
+  return location ? "loop at " + FileAndLine(*location) : "loop";
 }
 
 }  // namespace
 
-ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer,
-                       const std::string& loop_name) {
+ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const std::string& loop_name,
+                       const std::optional<Iterations>& same_loop) {
   const Stacks stacks(capture, symbolizer);
+  if (same_loop) {
+    if (const std::optional<Window> window = WindowOfSameLoop(capture, stacks, *same_loop))
+      return DiagnoseWindow(capture, stacks, *window);
+  }
   const Window longest = ChooseWindow(capture, stacks, loop_name);
   ProcessReport report = DiagnoseWindow(capture, stacks, longest);
   if (report.verdict == Verdict::kLeak) return report;
@@ -278,7 +283,9 @@ ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer,
     ProcessReport other = DiagnoseWindow(capture, stacks, *window);
     if (other.verdict != Verdict::kLeak) continue;
     if (side == Side::kAfter) {
-      absl::StrAppend(&other.reason, " The longer ", LoopName(longest), " did not leak.");
+      const bool judged = report.verdict != Verdict::kInconclusive;
+      absl::StrAppend(&other.reason, " The longer ", LoopName(longest),
+                      judged ? " did not leak." : " could not be judged.");
       return other;
     }
     // What comes first often loads data or builds a model, and is meant to grow.

@@ -3,6 +3,7 @@
 #ifndef TFLEAK_REPORT_ANALYSIS_DIAGNOSE_H_
 #define TFLEAK_REPORT_ANALYSIS_DIAGNOSE_H_
 
+#include <optional>
 #include <string>
 
 #include "capture/reader.h"
@@ -11,9 +12,9 @@
 
 namespace tfleak {
 
-// Leaves empty what says which process it is and how it ended.
-ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer,
-                       const std::string& loop_name);
+// Leaves empty what says which process it is and how it ended. AnalyzeOptions explains the loops.
+ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const std::string& loop_name,
+                       const std::optional<Iterations>& same_loop = {});
 
 }  // namespace tfleak
 

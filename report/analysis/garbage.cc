@@ -82,8 +82,9 @@ GarbageEvidence WeighCollections(const Capture& capture, const Window& window,
   const std::vector<Fate> all = Fates(capture, window, next_seen, kinds, collection);
   // A buffer of recent results holds the newest blocks for a while, so the older half tells more.
   const double span = collection.last_judged - window.x[next_seen[collection.previous]];
-  if (span >= kLeastSpanToHalve) collection.last_judged -= span / 2;
-  const std::vector<Fate> older = Fates(capture, window, next_seen, kinds, collection);
+  collection.last_judged -= span / 2;
+  const std::vector<Fate> older =
+      span >= kLeastSpanToHalve ? Fates(capture, window, next_seen, kinds, collection) : all;
   for (size_t kind = 0; kind < all.size(); ++kind) {
     const bool representative = older[kind].Judged() >= all[kind].Judged() / 4;
     evidence.shares.push_back((representative ? older : all)[kind].GarbageShare());

@@ -81,6 +81,17 @@ void DropFinalRelease(const Capture& capture, const Stacks& stacks, Window& wind
   window.x.resize(peak + 1);
 }
 
+Iterations IterationsOf(const Stacks& stacks, const LoopRecord& loop) {
+  Iterations iterations;
+  iterations.count = static_cast<int64_t>(loop.passes);
+  iterations.source =
+      loop.kind == LoopKind::kMarks ? IterationSource::kMarks : IterationSource::kTensorFlow;
+  iterations.location = stacks.LocationOf(loop.stack);
+  if (const std::vector<Frame> frames = stacks.Frames(loop.stack); !frames.empty())
+    iterations.statement = {frames[0].file, frames[0].line};
+  return iterations;
+}
+
 Window LoopWindow(const Capture& capture, const Stacks& stacks, const LoopRecord& loop) {
   Window window;
   for (const Capture::Mark& mark : capture.marks) {
@@ -91,10 +102,7 @@ Window LoopWindow(const Capture& capture, const Stacks& stacks, const LoopRecord
     window.points.push_back(mark.point);
     window.x.push_back(finished);
   }
-  window.iterations.count = static_cast<int64_t>(loop.passes);
-  window.iterations.source =
-      loop.kind == LoopKind::kMarks ? IterationSource::kMarks : IterationSource::kTensorFlow;
-  window.iterations.location = stacks.LocationOf(loop.stack);
+  window.iterations = IterationsOf(stacks, loop);
   window.in_function = loop.kind == LoopKind::kImplicit || stacks.InUserFunction(loop.stack);
   if (loop.passes < kLeastPasses || window.size() < kLeastPoints) {
     window.too_short = absl::StrCat(
@@ -210,6 +218,20 @@ Window Finished(const Capture& capture, const Stacks& stacks, Window window) {
 
 Window ChooseWindow(const Capture& capture, const Stacks& stacks, const std::string& loop_name) {
   return Finished(capture, stacks, FindWindow(capture, stacks, loop_name));
+}
+
+std::optional<Window> WindowOfSameLoop(const Capture& capture, const Stacks& stacks,
+                                       const Iterations& other_run) {
+  const LoopRecord* best = nullptr;
+  for (const LoopRecord& loop : capture.loops) {
+    if (RanEnough(loop) && (best == nullptr || loop.nanos > best->nanos) &&
+        SameLoop(IterationsOf(stacks, loop), other_run))
+      best = &loop;
+  }
+  if (best == nullptr) return {};
+  Window window = LoopWindow(capture, stacks, *best);
+  if (!window.too_short.empty()) return {};
+  return Finished(capture, stacks, std::move(window));
 }
 
 std::optional<Window> GrowingNeighbour(const Capture& capture, const Stacks& stacks,

@@ -31,6 +31,10 @@ struct Window {
 // Uses the marks named `loop_name` if that is given, else the chosen loop, else time.
 Window ChooseWindow(const Capture& capture, const Stacks& stacks, const std::string& loop_name);
 
+// The loop by which another run of the program was judged, if this one recorded enough of it.
+std::optional<Window> WindowOfSameLoop(const Capture& capture, const Stacks& stacks,
+                                       const Iterations& other_run);
+
 // Of the user's loops that ran before or after `chosen`, the one in which live memory rose most,
 // if that was by enough to matter.
 enum class Side { kBefore, kAfter };

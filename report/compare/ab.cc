@@ -13,12 +13,6 @@
 namespace tfleak {
 namespace {
 
-bool SameLoop(const Iterations& a, const Iterations& b) {
-  const Location here = a.location.value_or(Location{});
-  const Location there = b.location.value_or(Location{});
-  return a.source == b.source && here.file == there.file && here.line == there.line;
-}
-
 // The worst process of `report` that plays the part of `model`, or else its main one.
 const ProcessReport& Counterpart(const Report& report, const ProcessReport* model) {
   if (model == nullptr) return MainProcess(report);
@@ -98,7 +92,7 @@ void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs
   if (model.verdict == Verdict::kInconclusive) return;
   if (result.verdict == Verdict::kInconclusive) return explain(TypicalRun(runs).reason);
   if (!SameLoop(model.iterations, TypicalRun(runs).iterations)) {
-    return explain("it ran another loop than the baseline");
+    return explain("it did not run the baseline's loop; tfleak.step() marks the one to compare");
   }
   const bool timed = model.iterations.source == IterationSource::kTime;
   if (!timed && result.iterations < iterations / 2) return;
@@ -117,6 +111,19 @@ void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs
     explain(absl::StrCat("the growth falls from ", FormatBytes(size.baseline_bytes), " to ",
                          FormatBytes(size.variant_bytes)));
   }
+}
+
+// The run that says best what the baseline's growth is. One that was killed before any collection
+// takes garbage for a leak, and a variant with the same growth may have lived long enough to tell.
+const ProcessReport* Witness(const ProcessReport* model, const Experiment& experiment,
+                             const std::vector<Runs>& runs) {
+  if (model == nullptr || !model->may_be_garbage) return model;
+  for (size_t i = 1; i < runs.size(); ++i) {
+    if (experiment.variants[i].effect != Effect::kNone) continue;
+    const ProcessReport& run = TypicalRun(runs[i]);
+    if (run.verdict <= Verdict::kGcCycles && !run.may_be_garbage) return &run;
+  }
+  return model;
 }
 
 }  // namespace
@@ -164,7 +171,7 @@ Experiment CompareVariants(const std::vector<VariantTrials>& variants) {
     }
     if (result.effect == Effect::kCures) experiment.cured_by.push_back(result.name);
   }
-  experiment.conclusion = Conclude(experiment, variants, model);
+  experiment.conclusion = Conclude(experiment, variants, Witness(model, experiment, runs));
   return experiment;
 }
 

@@ -97,6 +97,29 @@ TEST(AbTest, CollectingGarbageDoesNotCureTheLeakBeneathIt) {
   EXPECT_EQ(EffectOf({littering}, {Leaks(1)}), Effect::kNone);
 }
 
+TEST(AbTest, LivingUntilACollectionIsNoCure) {
+  Trial killed = Ended(VariantStatus::kFailed, Leaks(1, 50));
+  Processes(killed)[0].may_be_garbage = true;
+  Trial survivor = Ran(Verdict::kGcCycles, Line(1), Line(1));
+  for (TimelinePoint& point : Processes(survivor)[0].timeline)
+    point.garbage_bytes = point.live_bytes;
+  const Experiment experiment = Compare({killed}, {survivor});
+  EXPECT_EQ(experiment.variants[1].effect, Effect::kNone);
+  EXPECT_THAT(experiment.conclusion.front().text, HasSubstr("No allocator helps; garbage"));
+  EXPECT_EQ(experiment.conclusion.back().code, "--try gc");
+  EXPECT_EQ(Compare({killed}, {killed}).conclusion.back().code, "--try gc");
+  EXPECT_EQ(Compare({killed}, {Leaks(1)}).conclusion.back().code, "");
+  EXPECT_EQ(EffectOf({killed}, {Healthy()}), Effect::kCures);
+}
+
+TEST(AbTest, EpochsAreNotComparedWithStepsOfTheSameCall) {
+  Trial steps = Leaks(1);
+  Trial epochs = Leaks(0.1);
+  Processes(steps)[0].iterations.statement = {"trainer.py", 20};
+  Processes(epochs)[0].iterations.statement = {"trainer.py", 10};
+  EXPECT_EQ(EffectOf({steps}, {epochs}), Effect::kUnknown);
+}
+
 TEST(AbTest, ALeakOfMappingsIsMeasuredByThem) {
   Trial maps = Ran(Verdict::kLeak, Line(0), Line(1));
   for (TimelinePoint& point : Processes(maps)[0].timeline) {

@@ -41,6 +41,8 @@ std::string WorthTrying(const Experiment& experiment, const ProcessReport& basel
     names = {"gc"};
   } else if (!baseline.findings.empty() && baseline.findings.front().cause == "onednn-cache") {
     names = {"no-onednn"};
+  } else if (baseline.may_be_garbage) {
+    names = {"gc"};
   }
   for (const VariantResult& variant : experiment.variants) {
     names.erase(std::remove(names.begin(), names.end(), variant.name), names.end());

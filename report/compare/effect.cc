@@ -31,14 +31,18 @@ struct Yardstick {
   }
 };
 
-Yardstick ChooseYardstick(const Runs& baseline, int64_t warm_up, int64_t iterations) {
+Yardstick ChooseYardstick(const Runs& baseline, const Runs& variant, int64_t iterations) {
+  const int64_t warm_up = std::max(WarmUp(baseline, iterations), WarmUp(variant, iterations));
   const Verdict verdict = TypicalRun(baseline).verdict;
   Yardstick stick = {Gauge::kLive, verdict == Verdict::kGcCycles, warm_up, iterations};
   if (verdict == Verdict::kAllocatorRetention) stick.gauge = Gauge::kRss;
   if (verdict == Verdict::kLeak) {
     stick.gauge = Gauge::kReachable;
     const Yardstick mapped = {Gauge::kReachableAndMapped, false, warm_up, iterations};
-    return mapped.Measure(baseline).median > 2 * stick.Measure(baseline).median ? mapped : stick;
+    if (mapped.Measure(baseline).median > 2 * stick.Measure(baseline).median) return mapped;
+    if (!TypicalRun(baseline).may_be_garbage) return stick;
+    // A variant that lives to see its garbage collected has no less of it for that.
+    return {Gauge::kLive, TypicalRun(variant).verdict == Verdict::kGcCycles, warm_up, iterations};
   }
   Yardstick whole = stick;
   whole.first = 0;
@@ -83,8 +87,7 @@ EffectSize MeasureEffect(const Runs& baseline, const Runs& variant, int64_t iter
   const Verdict variant_verdict = TypicalRun(variant).verdict;
   if (verdict == Verdict::kInconclusive || variant_verdict == Verdict::kInconclusive) return {};
 
-  const Yardstick stick = ChooseYardstick(
-      baseline, std::max(WarmUp(baseline, iterations), WarmUp(variant, iterations)), iterations);
+  const Yardstick stick = ChooseYardstick(baseline, variant, iterations);
   const Spread before = stick.Measure(baseline);
   const Spread after = stick.Measure(variant);
   EffectSize size = {Effect::kNone, before.median, after.median};

@@ -107,10 +107,6 @@ std::string EndingPhrase(const ProcessReport& process) {
   return detail.empty() ? "exited" : detail;
 }
 
-std::string FileAndLine(const Location& location) {
-  return location.line > 0 ? absl::StrCat(location.file, ":", location.line) : location.file;
-}
-
 std::string BaseNameAndLine(const Location& location) {
   return FileAndLine({location.file.substr(location.file.rfind('/') + 1), location.line});
 }

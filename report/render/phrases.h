@@ -30,8 +30,7 @@ std::string ProcessLabel(const ProcessId& id, bool with_host = false);
 // "exit status 0", "killed: SIGKILL", "still running".
 std::string EndingPhrase(const ProcessReport& process);
 
-// "/home/me/train.py:24", and the same without folders.
-std::string FileAndLine(const Location& location);
+// FileAndLine without the folders: "train.py:24".
 std::string BaseNameAndLine(const Location& location);
 
 // "MatMul (node dense/MatMul)". The node is left out where it only repeats the op.

@@ -8,6 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "capture/variables.h"
 #include "report/compare/json.h"
+#include "report/compare/processes.h"
 #include "report/compare/text.h"
 #include "report/render/html.h"
 #include "report/render/terminal.h"
@@ -59,6 +60,17 @@ std::vector<Variant> ChooseVariants(const AbOptions& options, const TrialSetup& 
   return variants;
 }
 
+// Left to itself, a run that outlives the baseline would be judged by its epochs, not their steps.
+std::optional<Iterations> LoopOf(const VariantTrials& baseline) {
+  if (baseline.trials.empty()) return {};
+  const std::optional<Report>& report = baseline.trials.front().report;
+  if (!report) return {};
+  const ProcessReport& main = MainProcess(*report);
+  const bool found = main.iterations.source == IterationSource::kTensorFlow;
+  if (!found || main.verdict == Verdict::kInconclusive) return {};
+  return main.iterations;
+}
+
 // Round by round, so that a drift of the machine falls on all variants alike. Fails only if the
 // very first run cannot start: after that, there are results to keep.
 absl::Status RunTrials(const TrialSetup& setup, int repeat, std::vector<Variant>& variants,
@@ -71,7 +83,8 @@ absl::Status RunTrials(const TrialSetup& setup, int repeat, std::vector<Variant>
   for (size_t done = 0; done < total && supervisor.Interruption() == 0; ++done) {
     Variant& variant = *runnable[done % runnable.size()];
     const std::string label = absl::StrCat("[", done + 1, "/", total, "] ", variant.results.name);
-    absl::StatusOr<Trial> trial = RunTrial(setup, variant, label, supervisor);
+    absl::StatusOr<Trial> trial =
+        RunTrial(setup, variant, LoopOf(variants.front().results), label, supervisor);
     if (!trial.ok() && done == 0) return trial.status();
     if (!trial.ok()) trial = Trial{VariantStatus::kFailed, std::string(trial.status().message())};
     variant.results.trials.push_back(*std::move(trial));

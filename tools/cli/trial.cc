@@ -66,7 +66,8 @@ absl::StatusOr<JobEnd> RunLogged(Job job, const std::string& folder, off_t input
 }  // namespace
 
 absl::StatusOr<Trial> RunTrial(const TrialSetup& setup, const Variant& variant,
-                               const std::string& label, Supervisor& supervisor) {
+                               const std::optional<Iterations>& same_loop, const std::string& label,
+                               Supervisor& supervisor) {
   const absl::StatusOr<std::string> folder =
       MakeSubfolder(absl::StrCat(setup.folder, "/", variant.results.name));
   if (!folder.ok()) return folder.status();
@@ -77,6 +78,7 @@ absl::StatusOr<Trial> RunTrial(const TrialSetup& setup, const Variant& variant,
   preloads.insert(preloads.end(), setup.preloads.begin(), setup.preloads.end());
   AnalyzeOptions analyze;
   analyze.root = Record(preloads, *folder, job);
+  analyze.same_loop = same_loop;
 
   Note(label + ": running");
   const absl::Time start = absl::Now();

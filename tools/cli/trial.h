@@ -3,6 +3,7 @@
 #ifndef TFLEAK_TOOLS_CLI_TRIAL_H_
 #define TFLEAK_TOOLS_CLI_TRIAL_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,9 +23,11 @@ struct TrialSetup {
 };
 
 // Records into a new subfolder, with the job's output in log files beside it, and analyses the
-// capture. `label` starts its lines of progress. Fails only if the job cannot be started.
+// capture, by `same_loop` if the job ran that. `label` starts its lines of progress. Fails only if
+// the job cannot be started.
 absl::StatusOr<Trial> RunTrial(const TrialSetup& setup, const Variant& variant,
-                               const std::string& label, Supervisor& supervisor);
+                               const std::optional<Iterations>& same_loop, const std::string& label,
+                               Supervisor& supervisor);
 
 }  // namespace tfleak
 
