@@ -105,7 +105,12 @@ void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs
       (timed || result.status != baseline_status || result.iterations < iterations);
   if (helps && fell_short) return;
   result.effect = size.effect;
-  if (size.effect == Effect::kUnknown) {
+  if (size.too_coarse) {
+    explain(
+        absl::StrCat("it ran much longer than the baseline, and grew; compare them with "
+                     "--stop-after ",
+                     iterations));
+  } else if (size.effect == Effect::kUnknown) {
     explain("the baseline grew too little over these iterations to tell");
   } else if (helps) {
     explain(absl::StrCat("the growth falls from ", FormatBytes(size.baseline_bytes), " to ",

@@ -1,5 +1,6 @@
 #include "report/compare/ab.h"
 
+#include <algorithm>
 #include <functional>
 
 #include "gmock/gmock.h"
@@ -169,6 +170,24 @@ TEST(AbTest, AKilledBaselineSetsTheIterationsToCompare) {
   EXPECT_NEAR(measured.peak_rss_bytes.median, 560 * kMegabyte, 1);
   EXPECT_NEAR(measured.seconds_per_iteration.median, 0.01, 1e-9);
   EXPECT_EQ(EffectOf({Ended(VariantStatus::kFailed, Retains(2, 60))}, {Healthy()}), Effect::kCures);
+}
+
+TEST(AbTest, AClimbBetweenTheDistantPointsOfALongRunIsNoCure) {
+  const auto thinned = [](Trial trial) {
+    std::vector<TimelinePoint>& timeline = Processes(trial)[0].timeline;
+    const auto dropped = [](const TimelinePoint& point) {
+      return point.iteration > 7 && point.iteration % 1000 != 0;
+    };
+    timeline.erase(std::remove_if(timeline.begin(), timeline.end(), dropped), timeline.end());
+    return trial;
+  };
+  const Trial killed = Ended(VariantStatus::kFailed, Retains(2));
+  const Curve plateau = [](int iteration) { return 2 * std::min(iteration, 100); };
+  const Trial alike = thinned(Ran(Verdict::kAllocatorRetention, Line(0), plateau, 64000));
+  const VariantResult result = Compare({killed}, {alike}).variants[1];
+  EXPECT_EQ(result.effect, Effect::kUnknown);
+  EXPECT_THAT(result.detail, HasSubstr("--stop-after 100"));
+  EXPECT_EQ(EffectOf({killed}, {thinned(Healthy(64000))}), Effect::kCures);
 }
 
 TEST(AbTest, AVariantThatCrashesNeitherCuresNorShortensTheOthers) {

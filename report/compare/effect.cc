@@ -14,6 +14,8 @@ constexpr double kLiveNoiseBytes = 1 << 20;
 constexpr double kRssNoiseBytes = 4 << 20;
 // With less of the growth after warm-up than this, the verdict rests on the warm-up itself.
 constexpr double kLateShare = 0.25;
+// A run that is this many times longer keeps only a few points of the compared iterations.
+constexpr int64_t kMuchLonger = 8;
 
 struct Yardstick {
   Gauge gauge = Gauge::kLive;
@@ -53,6 +55,14 @@ Yardstick ChooseYardstick(const Runs& baseline, const Runs& variant, int64_t ite
 // Whether sampling alone cannot explain that `slow` leaks less than `fast`.
 bool LeaksLess(const Runs& slow, const Runs& fast) {
   return TypicalRun(slow).steady_rate.high < TypicalRun(fast).steady_rate.low;
+}
+
+// A line drawn between distant points hides an early climb, so the whole run must bear a gain out.
+bool HoldsThroughout(Yardstick stick, const Runs& variant, double most) {
+  const int64_t count = TypicalRun(variant).iterations.count;
+  if (count < kMuchLonger * stick.last) return true;
+  stick.last = count;
+  return stick.Measure(variant).high <= most;
 }
 
 }  // namespace
@@ -102,7 +112,10 @@ EffectSize MeasureEffect(const Runs& baseline, const Runs& variant, int64_t iter
     size.effect = Effect::kUnknown;
   } else if (after.high < kImprovedShare * before.low && after.high + noise < before.low &&
              (!leak || LeaksLess(variant, baseline))) {
-    size.effect = after.high <= kCuredShare * before.low ? Effect::kCures : Effect::kImproves;
+    const bool cures = after.high <= kCuredShare * before.low;
+    const double most = (cures ? kCuredShare : kImprovedShare) * before.low;
+    size.too_coarse = !HoldsThroughout(stick, variant, most);
+    size.effect = size.too_coarse ? Effect::kUnknown : cures ? Effect::kCures : Effect::kImproves;
   } else if (before.high < kImprovedShare * after.low && before.high + noise < after.low &&
              (!leak || LeaksLess(baseline, variant))) {
     size.effect = Effect::kWorsens;

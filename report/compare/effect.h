@@ -31,6 +31,7 @@ struct EffectSize {
   Effect effect = Effect::kUnknown;
   double baseline_bytes = 0;  // The median growth that was compared.
   double variant_bytes = 0;
+  bool too_coarse = false;  // Unknown, as the variant kept too few points of these iterations.
 };
 
 // Over the first `iterations`. Every run of the variant must beat every run of the baseline.
