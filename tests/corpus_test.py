@@ -26,14 +26,14 @@ ONLY_2_19 = {"eager_scalar_cache", "xla_new_shapes"}
 TRUTHS = json.loads((CORPUS / "truth.json").read_text())
 
 
+def name_of(truth):
+    return f"{truth['case']}-{truth['tensorflow']}"
+
+
 def cases(quick):
     for truth in TRUTHS:
         in_ci = quick and truth["case"] in QUICK and truth["tensorflow"] == "2.19"
-        yield pytest.param(
-            truth,
-            id=f"{truth['case']}-{truth['tensorflow']}",
-            marks=() if in_ci else pytest.mark.slow,
-        )
+        yield pytest.param(truth, id=name_of(truth), marks=() if in_ci else pytest.mark.slow)
 
 
 @pytest.fixture
@@ -80,6 +80,41 @@ def test_fixed_twin_raises_no_alarm(truth, python_for, tmp_path):
         pytest.skip("has no twin")
     process = harness.record(tmp_path / "capture", python_for(truth), script, "--fixed").process()
     assert process["verdict"] not in ("leak", "gc-cycles")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "truth", [pytest.param(t, id=name_of(t)) for t in TRUTHS if t["verdict"] == ["leak"]]
+)
+def test_a_leak_has_the_same_top_finding_under_tcmalloc(truth, python_for, tmp_path):
+    def top_finding(allocator):
+        script, flags = CORPUS / f"{truth['case']}.py", ["--allocator", allocator]
+        process = harness.record(
+            tmp_path / allocator, python_for(truth), script, flags=flags
+        ).process()
+        assert (process["allocator"], process["verdict"]) == (allocator, "leak")
+        top = process["findings"][0]
+        return top["cause"], top["location"], top["kernel"] and top["kernel"]["op"], top["dataset"]
+
+    assert top_finding("tcmalloc") == top_finding("glibc")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("case", "cures"),
+    [
+        ("worker_threads_arenas", {"tcmalloc", "arena-max"}),
+        ("dataset_rebuilt", {"gc"}),
+        ("varying_conv_shapes", {"no-onednn"}),
+        ("outputs_kept_in_list", set()),
+    ],
+)
+def test_ab_finds_the_cure(case, cures, python_for, tmp_path):
+    command = python_for({"case": case, "tensorflow": "2.19"}), CORPUS / f"{case}.py"
+    flags = "-o", tmp_path, "--format", "json", "--try", "arena-max,gc,no-onednn"
+    # TensorFlow turns oneDNN on by itself on some processors only.
+    result = harness.tfleak("ab", *flags, "--", *command, env={"TF_ENABLE_ONEDNN_OPTS": "1"})
+    assert set(json.loads(result.stdout)["cured_by"]) == cures
 
 
 @pytest.mark.slow
