@@ -75,13 +75,10 @@ def test_garbage_is_seen_in_a_program_that_never_imports_gc(tmp_path, interprete
         """
         import sys, time
 
-        def make_garbage():
-            for _ in range(250):
-                block = [b"x" * (len(sys.argv) << 19)]
-                block.append(block)
-                time.sleep(0.008)
-
-        make_garbage()
+        for _ in range(250):
+            block = [b"x" * (len(sys.argv) << 19)]
+            block.append(block)
+            time.sleep(0.008)
         print(*{"gc", "atexit"} & set(sys.modules))
         """,
     )
