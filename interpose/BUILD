@@ -68,4 +68,5 @@ cc_binary(
     "mappings_test",
     "sample_table_test",
     "sampler_test",
+    "tensorflow/objects_test",
 ]]

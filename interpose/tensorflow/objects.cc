@@ -59,6 +59,13 @@ std::string_view StringAt(uintptr_t address) {
   return sized ? text : std::string_view();
 }
 
+// The six bytes of an address can pass for a string, but hardly for a name.
+bool IsName(std::string_view text) {
+  constexpr std::string_view kLetters =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.:/ ";
+  return text.size() >= 3 && text.find_first_not_of(kLetters) == std::string_view::npos;
+}
+
 // Whether an iterator points to a small object, other than an iterator, that has this field.
 bool HasHelperWith(uintptr_t iterator, uintptr_t field) {
   constexpr uintptr_t kLargestHelper = 4 * kWord;
@@ -145,7 +152,7 @@ std::string_view PathOf(uintptr_t iterator) {
 
 std::string_view PoolNameOf(const void* pool) {
   const uintptr_t offset = pool_name.Offset(
-      512 * kWord, [&](uintptr_t at) { return StringAt(AddressOf(pool) + at).size() >= 3; });
+      512 * kWord, [&](uintptr_t at) { return IsName(StringAt(AddressOf(pool) + at)); });
   return offset == 0 ? std::string_view() : StringAt(AddressOf(pool) + offset);
 }
 
