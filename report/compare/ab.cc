@@ -106,10 +106,7 @@ void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs
   if (helps && fell_short) return;
   result.effect = size.effect;
   if (size.too_coarse) {
-    explain(
-        absl::StrCat("it ran much longer than the baseline, and grew; compare them with "
-                     "--stop-after ",
-                     iterations));
+    explain(absl::StrCat("it ran far past the baseline; compare with --stop-after ", iterations));
   } else if (size.effect == Effect::kUnknown) {
     explain("the baseline grew too little over these iterations to tell");
   } else if (helps) {

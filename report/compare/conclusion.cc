@@ -37,11 +37,9 @@ std::string WorthTrying(const Experiment& experiment, const ProcessReport& basel
   std::vector<std::string> names;
   if (baseline.verdict == Verdict::kAllocatorRetention) {
     names = {"arena-max", "trim", "jemalloc", "mimalloc"};
-  } else if (baseline.verdict == Verdict::kGcCycles) {
-    names = {"gc"};
   } else if (!baseline.findings.empty() && baseline.findings.front().cause == "onednn-cache") {
     names = {"no-onednn"};
-  } else if (baseline.may_be_garbage) {
+  } else if (baseline.verdict == Verdict::kGcCycles || baseline.may_be_garbage) {
     names = {"gc"};
   }
   for (const VariantResult& variant : experiment.variants) {
