@@ -1,7 +1,9 @@
 #include "capture/history.h"
 
 #include <algorithm>
+#include <array>
 #include <tuple>
+#include <utility>
 
 #include "capture/loop_choice.h"
 
@@ -42,15 +44,15 @@ History::Change Normalised(History::Change change) {
           ChangeKind::kBorn, -change.bytes, -change.variance};
 }
 
-bool IsLongInnerLoop(const MappedVector<LoopRecord>& loops, const LoopRecord& loop) {
-  if (!RanEnough(loop)) return false;
-  int longer = 0;
-  for (const LoopRecord& other : loops) {
-    if (std::tie(other.nanos, other.id) > std::tie(loop.nanos, loop.id) && RanEnough(other) &&
-        IsOutranked(loops.begin(), other) && ++longer == kRememberedInnerLoops)
-      return false;
+// The nanos and id of the shortest inner loop that is remembered; zeros if all of them are.
+std::pair<uint64_t, uint32_t> InnerLoopCutoff(const MappedVector<LoopRecord>& loops) {
+  std::array<std::pair<uint64_t, uint32_t>, kRememberedInnerLoops> longest{};
+  for (const LoopRecord& loop : loops) {
+    if (!RanEnough(loop) || !IsOutranked(loops.begin(), loop)) continue;
+    auto& shortest = *std::min_element(longest.begin(), longest.end());
+    shortest = std::max(shortest, std::pair(loop.nanos, loop.id));
   }
-  return true;
+  return *std::min_element(longest.begin(), longest.end());
 }
 
 }  // namespace
@@ -120,6 +122,7 @@ void History::ThinMarks(const MappedVector<LoopRecord>& loops) {
   MappedVector<Series> series;
   if (!series.Resize(loops.size())) return;
   const LoopRecord* chosen = ChooseLoop(loops.begin(), loops.size());
+  const auto cutoff = InnerLoopCutoff(loops);
   uint32_t recent = 0;
   for (size_t i = marks_.size(); i-- > 0;) {
     const LoopRecord& loop = loops[marks_[i].record.loop - 1];
@@ -127,7 +130,8 @@ void History::ThinMarks(const MappedVector<LoopRecord>& loops) {
     if (own.last_clock != 0) continue;
     own.last_clock = marks_[i].clock;
     if (IsOutranked(loops.begin(), loop)) {
-      if (IsLongInnerLoop(loops, loop)) own.stride = Stride(loop.passes, detail_ / 2);
+      if (RanEnough(loop) && std::pair(loop.nanos, loop.id) >= cutoff)
+        own.stride = Stride(loop.passes, detail_ / 2);
       continue;
     }
     // A slow outer loop is marked rarely and may yet be chosen.
