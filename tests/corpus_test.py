@@ -83,9 +83,7 @@ def test_fixed_twin_raises_no_alarm(truth, python_for, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "truth", [pytest.param(t, id=name_of(t)) for t in TRUTHS if t["verdict"] == ["leak"]]
-)
+@pytest.mark.parametrize("truth", [t for t in TRUTHS if t["verdict"] == ["leak"]], ids=name_of)
 def test_a_leak_has_the_same_top_finding_under_tcmalloc(truth, python_for, tmp_path):
     def top_finding(allocator):
         script, flags = CORPUS / f"{truth['case']}.py", ["--allocator", allocator]
@@ -112,8 +110,7 @@ def test_a_leak_has_the_same_top_finding_under_tcmalloc(truth, python_for, tmp_p
 def test_ab_finds_the_cure(case, cures, python_for, tmp_path):
     command = python_for({"case": case, "tensorflow": "2.19"}), CORPUS / f"{case}.py"
     flags = "-o", tmp_path, "--format", "json", "--try", "arena-max,gc,no-onednn"
-    # TensorFlow turns oneDNN on by itself on some processors only.
-    result = harness.tfleak("ab", *flags, "--", *command, env={"TF_ENABLE_ONEDNN_OPTS": "1"})
+    result = harness.tfleak("ab", *flags, "--", *command)
     assert set(json.loads(result.stdout)["cured_by"]) == cures
 
 
