@@ -92,7 +92,8 @@ uint32_t Catalog::WriteContext(uint32_t id, Encoder& out) {
                          WriteString(context.op, out),
                          WriteString(context.node, out),
                          WriteStage(context.stage, out),
-                         WriteString(context.pool, out)};
+                         WriteString(context.pool, out),
+                         id};
   });
 }
 

@@ -42,6 +42,7 @@ class History {
   void Died(uint32_t context, uint32_t birth, Weight weight, bool collected);
   void AddPoint(PointRecord point);
   void AddMark(MarkRecord mark) { marks_.Push({clock_ - 1, mark}); }
+  void AddFailure(FailureRecord failure) { failures_.Push(failure); }
 
   // Whether a loop at `pass` needs a mark, given its last one.
   static bool MarkIsDue(uint64_t pass, uint64_t last_marked_pass);
@@ -54,6 +55,7 @@ class History {
   const MappedVector<PointRecord>& points() const { return points_; }
   const MappedVector<Change>& changes() const { return changes_; }
   const MappedVector<Mark>& marks() const { return marks_; }
+  const MappedVector<FailureRecord>& failures() const { return failures_; }
 
  private:
   void Add(const Change& change);
@@ -65,6 +67,7 @@ class History {
   MappedVector<PointRecord> points_;
   MappedVector<Change> changes_;
   MappedVector<Mark> marks_;
+  MappedVector<FailureRecord> failures_;
   size_t settled_ = 0;  // Changes before this have their point.
   MappedIndex pending_;
   size_t points_kept_ = 0;

@@ -17,6 +17,7 @@ namespace {
 
 constexpr uint64_t kMaxNumber = uint64_t{1} << 56;  // For sizes and counts, which get added up.
 constexpr size_t kMaxStringBytes = 4096;
+constexpr size_t kMaxPools = 1024;
 
 // Takes fields off the front of a record. Those past its end stay zero.
 class Decoder {
@@ -71,7 +72,8 @@ class Builder {
       if (++records_ > kMaxRecords) return false;
       if (!Dispatch<HeaderRecord, NoteRecord, StringRecord, ModuleRecord, FrameRecord, NodeRecord,
                     DatasetOpRecord, StageRecord, ContextRecord, ChangeRecord, PointRecord,
-                    LoopRecord, MarkRecord, StageCountRecord, EndRecord>(type, body)) {
+                    LoopRecord, MarkRecord, StageCountRecord, EndRecord, PoolRecord, FailureRecord>(
+              type, body)) {
         return false;
       }
     }
@@ -180,7 +182,7 @@ class Builder {
 
   bool Add(const LoopRecord& loop) {
     if (loop.id == 0 || loop.id > kMaxLoops || loop.parent >= loop.id ||
-        loop.kind > LoopKind::kMarks || !IsStack(loop.stack) || !IsText(loop.name) ||
+        loop.kind > LoopKind::kCell || !IsStack(loop.stack) || !IsText(loop.name) ||
         loop.passes >= kMaxNumber) {
       return false;
     }
@@ -200,6 +202,22 @@ class Builder {
     if (count.stage >= out_.stages.size() || count.elements >= kMaxNumber) return false;
     out_.stage_elements[count.stage] = count.elements;
     return true;
+  }
+
+  bool Add(const PoolRecord& pool) {
+    auto& pools = out_.pools;
+    const auto same = [&](const PoolRecord& other) { return other.name == pool.name; };
+    pools.erase(std::remove_if(pools.begin(), pools.end(), same), pools.end());
+    return Keep(
+        IsText(pool.name) && (pool.limit | pool.reserved) < kMaxNumber && pools.size() < kMaxPools,
+        pool, pools);
+  }
+
+  bool Add(const FailureRecord& failure) {
+    const uint64_t sizes =
+        failure.requested | failure.limit | failure.in_use | failure.largest_free;
+    return Keep(failure.context < out_.contexts.size() && sizes < kMaxNumber, failure,
+                out_.failures);
   }
 
   bool Add(const EndRecord& end) {

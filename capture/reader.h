@@ -56,6 +56,8 @@ struct Capture {
   std::vector<PointRecord> points;
   std::vector<Change> changes;  // Ordered by point.
   std::vector<Mark> marks;      // Ordered by point.
+  std::vector<PoolRecord> pools;
+  std::vector<FailureRecord> failures;  // Oldest first.
   EndRecord end;
   bool running = false;
   std::string damage;  // Why reading stopped early, if it did.

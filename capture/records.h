@@ -59,6 +59,7 @@ enum class NoteKind : uint8_t {
   kRun,
   kBlindSpot,     // A warning that some memory goes unseen, so that no growth proves nothing.
   kCollectorOff,  // A warning that a collection was due, but the job had disabled them.
+  kNoKeepers,     // Why a search for keepers was not made, or gave nothing.
 };
 
 // Something learnt after the header was written.
@@ -133,7 +134,8 @@ struct ContextRecord {
   uint32_t node = 0;    // Only while a kernel runs.
   uint32_t stage = 0;
   uint32_t pool = 0;
-  TFLEAK_RECORD(9, domain, python, native, op, node, stage, pool)
+  uint32_t id = 0;  // The recorder's own number for it, which outlasts a rewrite of the file.
+  TFLEAK_RECORD(9, domain, python, native, op, node, stage, pool, id)
 };
 
 enum class ChangeKind : uint8_t { kBorn, kFreed, kCollected };
@@ -173,8 +175,9 @@ struct PointRecord {
   uint64_t ops_made = 0;
   uint64_t peak_rss = 0;
   uint64_t sample_bytes = 0;  // The mean gap between samples of blocks up to 16 KiB, as it is now.
+  uint64_t updates = 0;       // Kernels so far that may have changed a variable.
   TFLEAK_RECORD(11, clock, kind, nanos, rss, file_rss, own, allocator_free, python_arenas, steps,
-                graphs_made, graphs_deleted, ops_made, peak_rss, sample_bytes)
+                graphs_made, graphs_deleted, ops_made, peak_rss, sample_bytes, updates)
 };
 
 enum class LoopKind : uint8_t {
@@ -182,6 +185,8 @@ enum class LoopKind : uint8_t {
   kLibrary,   // In library code that the user's code calls.
   kImplicit,  // Calls that repeat with no Python loop around them.
   kMarks,     // tfleak_step().
+  kRequest,   // Calls into the user's code from a library's loop or threads, as by a server.
+  kCell,      // The cells that IPython or Jupyter runs.
 };
 
 // The state of a loop. A later record with the same id replaces it.
@@ -211,6 +216,25 @@ struct StageCountRecord {
   TFLEAK_RECORD(14, stage, elements)
 };
 
+// The state of a pool. A later record with the same name replaces it.
+struct PoolRecord {
+  uint32_t name = 0;      // As in ContextRecord::pool.
+  uint64_t limit = 0;     // The most that it may hand out; 0 if unknown.
+  uint64_t reserved = 0;  // What it has taken from the device, which is what nvidia-smi shows.
+  TFLEAK_RECORD(16, name, limit, reserved)
+};
+
+// A request for memory that got none.
+struct FailureRecord {
+  uint32_t clock = 0;  // Of the point that was measured as it failed. That point is never thinned.
+  uint32_t context = 0;  // Where it was asked for. Its domain and pool say which memory.
+  uint64_t requested = 0;
+  uint64_t limit = 0;  // These three are the pool's at that moment; 0 if unknown.
+  uint64_t in_use = 0;
+  uint64_t largest_free = 0;
+  TFLEAK_RECORD(17, clock, context, requested, limit, in_use, largest_free)
+};
+
 enum class EndKind : uint8_t {
   kNone,  // Takes back kExec, after an exec that failed.
   kExit,  // `value` is the status.
@@ -222,7 +246,8 @@ enum class EndKind : uint8_t {
 struct EndRecord {
   EndKind kind = EndKind::kNone;
   uint64_t value = 0;
-  TFLEAK_RECORD(15, kind, value)
+  uint32_t loop = 0;  // With kStopped, the loop that was counted.
+  TFLEAK_RECORD(15, kind, value, loop)
 };
 
 #undef TFLEAK_RECORD

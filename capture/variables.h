@@ -11,6 +11,10 @@ inline constexpr char kSampleBytesVariable[] = "TFLEAK_SAMPLE_BYTES";
 inline constexpr char kRunIdVariable[] = "TFLEAK_RUN_ID";
 // Ends the process, with status 0, once its loop has finished this many iterations.
 inline constexpr char kStopAfterVariable[] = "TFLEAK_STOP_AFTER";
+// FILE:LINE of the loop that TFLEAK_STOP_AFTER counts.
+inline constexpr char kLoopVariable[] = "TFLEAK_LOOP";
+// "0" turns the search for keepers off.
+inline constexpr char kKeepersVariable[] = "TFLEAK_KEEPERS";
 // "trim" calls malloc_trim, and "gc" Python's collector, as each iteration begins.
 inline constexpr char kBetweenVariable[] = "TFLEAK_BETWEEN_ITERATIONS";
 // "0" keeps the recorder from running the Python collections that tell garbage from a leak.

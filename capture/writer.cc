@@ -45,6 +45,19 @@ void Writer::SetStageCount(uint32_t stage, uint64_t elements) {
   }
 }
 
+void Writer::SetPool(PoolRecord pool) {
+  const auto same = [&](PoolRecord other) { return other.name == pool.name; };
+  PoolRecord* known = std::find_if(pools_.begin(), pools_.end(), same);
+  if (known == pools_.end()) {
+    pools_.Push(pool);
+  } else if (known->limit == pool.limit && known->reserved == pool.reserved) {
+    return;
+  } else {
+    *known = pool;
+  }
+  written_.pools = false;
+}
+
 void Writer::SetEnd(EndRecord end) {
   end_ = end;
   written_.end = false;
@@ -117,6 +130,17 @@ void Writer::EncodeStates() {
   for (; written_.notes < notes_.size(); ++written_.notes) {
     const NoteRecord note = notes_[written_.notes];
     encoder_.Add(NoteRecord{note.kind, catalog_.WriteString(note.text, encoder_)});
+  }
+  for (size_t i = 0; !written_.pools && i < pools_.size(); ++i) {
+    PoolRecord pool = pools_[i];
+    pool.name = catalog_.WriteString(pool.name, encoder_);
+    encoder_.Add(pool);
+  }
+  written_.pools = true;
+  for (; written_.failures < history_.failures().size(); ++written_.failures) {
+    FailureRecord failure = history_.failures()[written_.failures];
+    failure.context = catalog_.WriteContext(failure.context, encoder_);
+    encoder_.Add(failure);
   }
   for (; written_.dataset_ops < dataset_ops_.size(); ++written_.dataset_ops) {
     catalog_.WriteDatasetOp(dataset_ops_[written_.dataset_ops], encoder_);

@@ -34,6 +34,8 @@ class Writer {
   // Dataset ops are written at once: which stage they belong to is worked out offline.
   void AddDatasetOp(uint32_t op);
   void SetStageCount(uint32_t stage, uint64_t elements);
+  // A repeated state is dropped.
+  void SetPool(PoolRecord pool);
   void SetEnd(EndRecord end);
 
   // Writes everything up to the last point. Returns 0 or an
@@ -50,6 +52,8 @@ class Writer {
   // How much of each list is in the file.
   struct Written {
     size_t notes = 0;
+    size_t failures = 0;
+    bool pools = false;
     size_t dataset_ops = 0;
     size_t points = 0;
     size_t changes = 0;
@@ -72,6 +76,7 @@ class Writer {
   Catalog catalog_;
   History history_;
   MappedVector<NoteRecord> notes_;
+  MappedVector<PoolRecord> pools_;
   MappedVector<uint32_t> dataset_ops_;
   MappedVector<StageCount> stage_counts_;
   MappedVector<LoopRecord> loops_;

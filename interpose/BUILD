@@ -10,7 +10,7 @@ COPTS = [
     "-fvisibility=hidden",
 ]
 
-HOOKS = glob(["*_hooks.cc"])
+HOOKS = glob(["hooks/*_hooks.cc"])
 
 cc_library(
     name = "recorder",
@@ -18,7 +18,7 @@ cc_library(
         ["**/*.cc"],
         exclude = HOOKS + [
             "**/*_test.cc",
-            "lifetime.cc",
+            "hooks/lifetime.cc",
         ],
     ),
     hdrs = glob(["**/*.h"]),
@@ -38,7 +38,7 @@ cc_library(
 
 cc_binary(
     name = "libtfleak.so",
-    srcs = HOOKS + ["lifetime.cc"],
+    srcs = HOOKS + ["hooks/lifetime.cc"],
     copts = COPTS + ["-fno-builtin"],
     features = ["-supports_start_end_lib"],  # Only gold has it.
     linkopts = [
@@ -57,16 +57,10 @@ cc_binary(
 )
 
 [cc_test(
-    name = name,
-    srcs = [name + ".cc"],
+    name = test[:-len(".cc")],
+    srcs = [test],
     deps = [
         ":recorder",
         "@prefix//:gtest_main",
     ],
-) for name in [
-    "cluster_test",
-    "mappings_test",
-    "sample_table_test",
-    "sampler_test",
-    "tensorflow/objects_test",
-]]
+) for test in glob(["**/*_test.cc"])]

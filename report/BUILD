@@ -4,6 +4,11 @@ package(default_visibility = [
 ])
 
 cc_library(
+    name = "keeper",
+    hdrs = ["keeper.h"],
+)
+
+cc_library(
     name = "model",
     srcs = ["model.cc"],
     hdrs = ["model.h"],

@@ -19,7 +19,7 @@ def evaluate(interpreter, expression):
 def row_of(interpreter):
     """The numbers and the opcodes of the version's row, or None."""
     minor = int(evaluate(interpreter, "sys.version_info[1]"))
-    source = (harness.ROOT / "interpose" / "python" / "layout.cc").read_text()
+    source = (harness.ROOT / "interpose" / "probes" / "python" / "layout.cc").read_text()
     row = re.search(rf'\{{({minor}, [^"]*)([^}}]*)\}}', source)
     return row and (re.findall(r"-?\d+", row[1]), re.sub(r'["\s]', "", row[2]))
 

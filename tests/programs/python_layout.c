@@ -1,5 +1,5 @@
-// Prints a row of interpose/python/layout.cc as the headers of one CPython have it. It is C, because
-// the internal headers are not valid C++.
+// Prints a row of interpose/probes/python/layout.cc as the headers of one CPython have it. It is C,
+// because the internal headers are not valid C++.
 
 #define Py_BUILD_CORE 1
 #include <Python.h>

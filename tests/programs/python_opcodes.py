@@ -1,4 +1,4 @@
-"""Prints this CPython's opcodes as interpose/python/layout.h encodes them."""
+"""Prints this CPython's opcodes as interpose/probes/python/layout.h encodes them."""
 
 import dis
 import opcode

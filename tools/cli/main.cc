@@ -66,6 +66,8 @@ void AddRecordingFlags(CLI::App& command, Job& job, std::string& folder) {
   command.add_flag_callback("--exact", exact, "Record every allocation")->excludes(sample_bytes);
   AddVariable(command, job, "--stop-after", kStopAfterVariable, "ITERATIONS",
               "End the job after so many iterations");
+  AddVariable(command, job, "--loop", kLoopVariable, "FILE:LINE",
+              "The loop whose passes are the iterations");
 }
 
 void AddSelectionFlags(CLI::App& command, AnalyzeOptions& analyze) {

@@ -1,0 +1,324 @@
+#include "interpose/hooks/tensorflow/wrappers.h"
+
+#include <atomic>
+#include <iterator>
+
+#include "interpose/hooks/tensorflow/step.h"
+#include "interpose/probes/tensorflow/objects.h"
+#include "interpose/probes/tensorflow/op_log.h"
+#include "interpose/recording/blocks.h"
+#include "interpose/recording/gauges.h"
+#include "interpose/recording/recorder.h"
+#include "interpose/system/system.h"
+
+namespace tfleak {
+namespace {
+
+// A Status comes back in a register or through a hidden first argument, by version and compiler. So
+// a wrapper takes more words than the function can have, and passes all of them on.
+using Word = uintptr_t;
+using AnyFunction = Word (*)(Word, Word, Word, Word, Word, Word, Word, Word);
+
+struct Output {
+  Word operation;
+  int index;
+};
+
+struct {
+  void (*execute)(Word op, Word* results, int* result_count, Word status);
+  void (*session_run)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
+                      Word status);
+  Word (*finish_operation)(Word description, Word status);
+  Word (*new_graph)();
+  void (*delete_graph)(Word graph);
+  void (*destroy_context)(void* context);
+  Word (*new_op)(Word context, const char* name, Word status);
+  void (*reset_op)(Word op, const char* name, const char* device, Word status);
+  void (*add_input)(Word op, Word input, Word status);
+  const char* (*op_name)(Word op, Word status);
+  int (*op_input_count)(Word op, Word status);
+  Word (*op_input)(Word op, int index, Word status);
+  const char* (*operation_type)(Word operation);
+  int (*operation_input_count)(Word operation);
+  Output (*operation_input)(Output input);
+  int (*status_code)(Word status);
+} api;
+
+// The real function behind each of the rows that share a wrapper template.
+template <int kRow>
+AnyFunction real;
+
+bool FoundEndOfData(Word status) {
+  constexpr int kOutOfRange = 11;
+  return api.status_code != nullptr && api.status_code(status) == kOutOfRange;
+}
+
+bool MakesDataset(std::string_view op) {
+  return Contains(op, "Dataset") && !StartsWith(op, "Dataset");
+}
+
+void NoteDataset(Word handle, Word input, std::string_view op) {
+  if (const RecorderLock recorder; recorder) {
+    recorder->labeller().DatasetMade(handle, input, op, recorder->PythonStack());
+  }
+}
+
+Word NewOp(Word context, const char* name, Word status) {
+  const Word op = api.new_op(context, name, status);
+  LogOp(op, name);
+  return op;
+}
+
+void ResetOp(Word op, const char* name, const char* device, Word status) {
+  LogOp(op, name);
+  api.reset_op(op, name, device, status);
+}
+
+// TensorFlow 2.3's Python calls the method behind TFE_OpReset itself.
+template <int kRow>
+Word ResetOperation(Word status, Word op, Word name, Word d, Word e, Word f, Word g, Word h) {
+  LogOp(op, reinterpret_cast<const char*>(name));
+  return real<kRow>(status, op, name, d, e, f, g, h);
+}
+
+void AddInput(Word op, Word input, Word status) {
+  LogInput(op, input);
+  api.add_input(op, input, status);
+}
+
+Word FirstInput(Word op, Word status) {
+  if (api.op_input == nullptr) return FindOp(op).first_input;
+  return api.op_input_count(op, status) > 0 ? api.op_input(op, 0, status) : 0;
+}
+
+void Execute(Word op, Word* results, int* result_count, Word status) {
+  const LoggedOp logged = api.op_name == nullptr ? FindOp(op) : LoggedOp{};
+  const std::string_view name = api.op_name == nullptr ? logged.name : api.op_name(op, status);
+  const bool makes_dataset = MakesDataset(name);
+  const Word input = makes_dataset || name == "MakeIterator" ? FirstInput(op, status) : 0;
+  // The name lives in the op, which the call may reset.
+  Text<64> kept_name;
+  if (makes_dataset) kept_name.Set(name);
+  const StepScope step(name, input);
+  api.execute(op, results, result_count, status);
+  if (FoundEndOfData(status)) step.RetractPass();
+  if (makes_dataset && *result_count == 1 && results[0] != 0)
+    NoteDataset(results[0], input, kept_name.view());
+}
+
+void SessionRun(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j,
+                Word k, Word status) {
+  const StepScope step("", 0);
+  api.session_run(a, b, c, d, e, f, g, h, i, j, k, status);
+  if (FoundEndOfData(status)) step.RetractPass();
+}
+
+template <int kRow>
+Word RunCallable(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  const StepScope step("", 0);
+  return real<kRow>(a, b, c, d, e, f, g, h);
+}
+
+Word FinishOperation(Word description, Word status) {
+  const Word operation = api.finish_operation(description, status);
+  ++counters.ops_made;
+  if (operation == 0 || api.operation_type == nullptr ||
+      !MakesDataset(api.operation_type(operation)))
+    return operation;
+  const bool has_input = api.operation_input_count(operation) > 0;
+  NoteDataset(operation, has_input ? api.operation_input({operation, 0}).operation : 0,
+              api.operation_type(operation));
+  return operation;
+}
+
+Word NewGraph() {
+  ++counters.graphs_made;
+  return api.new_graph();
+}
+
+void DeleteGraph(Word graph) {
+  ++counters.graphs_deleted;
+  api.delete_graph(graph);
+}
+
+// An asynchronous kernel's context is on the heap and ends on another thread, so it gets no label.
+template <int kRow>
+Word MakeContext(Word context, Word params, Word c, Word d, Word e, Word f, Word g, Word h) {
+  Labels& labels = this_thread.labels;
+  const int count = labels.kernel_count;
+  if (ThreadStack().Contains(context) && count < Labels::kKernelDepth &&
+      (count == 0 || AddressOf(labels.kernels[count - 1].context) != context)) {
+    labels.kernels[count] = {reinterpret_cast<void*>(context), reinterpret_cast<void*>(params)};
+    labels.kernel_count = count + 1;
+  }
+  return real<kRow>(context, params, c, d, e, f, g, h);
+}
+
+void DestroyContext(void* context) {
+  Labels& labels = this_thread.labels;
+  while (labels.kernel_count > 0 && ThreadStack().Contains(AddressOf(context)) &&
+         labels.kernels[labels.kernel_count - 1].context <= context) {
+    --labels.kernel_count;
+  }
+  api.destroy_context(context);
+}
+
+template <int kRow>
+Word MakeKernel(Word kernel, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  if (const RecorderLock recorder; recorder) recorder->labeller().KernelMade(kernel);
+  return real<kRow>(kernel, b, c, d, e, f, g, h);
+}
+
+template <int kRow>
+Word MakeIterator(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  const ScopedValue stage(this_thread.labels.stage, this_thread.labels.stage);
+  const ScopedValue unborn(this_thread.labels.stage_is_unborn, true);
+  return real<kRow>(a, b, c, d, e, f, g, h);
+}
+
+// The rest of MakeIterator initialises the iterator, which makes the kernels of its function.
+template <int kRow>
+Word ConstructIterator(Word iterator, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  const Word result = real<kRow>(iterator, b, c, d, e, f, g, h);
+  if (const RecorderLock recorder; recorder) {
+    const uint32_t stage = recorder->labeller().StageOf(iterator, PathOf(iterator), true);
+    if (this_thread.labels.stage_is_unborn) this_thread.labels.stage = stage;
+    this_thread.labels.stage_is_unborn = false;
+  }
+  return result;
+}
+
+// In TensorFlow 1 an iterator's constructor is inline. But a stage readies its function into one of
+// its own fields, which leads back to it.
+template <int kRow>
+Word InstantiateFunction(Word status, Word function, Word context, Word field, Word e, Word f,
+                         Word g, Word h) {
+  Labels& labels = this_thread.labels;
+  const ScopedValue stage(labels.stage, labels.stage);
+  // Its neighbours are first seen in GetNext, where the pipeline is not known.
+  const ScopedValue dataset(labels.dataset, 0U);
+  if (const RecorderLock recorder; recorder) {
+    if (const Word iterator = IteratorThatOwns(field))
+      labels.stage = recorder->labeller().StageOf(iterator, PathOf(iterator), true);
+  }
+  return real<kRow>(status, function, context, field, e, f, g, h);
+}
+
+template <int kRow>
+Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+  static std::atomic<int> position;  // Of `this`, from 1; -1 if it is nowhere.
+  if (position.load(std::memory_order_relaxed) == 0) {
+    position = IsIterator(b) ? 2 : IsIterator(a) ? 1 : -1;
+  }
+  const int at = position.load(std::memory_order_relaxed);
+  const Word iterator = at == 2 ? b : a;
+  const std::string_view path = at < 0 ? std::string_view() : PathOf(iterator);
+  Recorder* const recorder = CurrentRecorder();
+  uint32_t stage =
+      recorder == nullptr || path.empty() ? 0 : recorder->labeller().RecentStageOf(iterator, path);
+  if (stage == 0) {
+    if (const RecorderLock locked; locked)
+      stage = locked->labeller().StageOf(iterator, path, false);
+  }
+  if (stage != 0) recorder->labeller().CountElement(stage);
+  const ScopedValue label(this_thread.labels.stage, stage);
+  const ScopedValue unborn(this_thread.labels.stage_is_unborn, false);
+  return real<kRow>(a, b, c, d, e, f, g, h);
+}
+
+template <int kRow>
+Word PoolAllocate(Word pool, Word alignment, Word size, Word d, Word e, Word f, Word g, Word h) {
+  const bool nested = this_thread.in_pool;
+  this_thread.in_pool = true;
+  const Word block = real<kRow>(pool, alignment, size, d, e, f, g, h);
+  this_thread.in_pool = nested;
+  if (!nested && !PassesUnsampled(size)) {
+    TrackPoolBlock(reinterpret_cast<void*>(pool), reinterpret_cast<void*>(block), size);
+  }
+  return block;
+}
+
+template <int kRow>
+Word PoolFree(Word pool, Word block, Word c, Word d, Word e, Word f, Word g, Word h) {
+  Untrack(PoolKey(reinterpret_cast<void*>(block)));
+  const ScopedValue in_pool(this_thread.in_pool, true);
+  return real<kRow>(pool, block, c, d, e, f, g, h);
+}
+
+template <typename Function>
+TensorFlowFunction Row(const char* symbol, Function*& real, Function* wrapper = nullptr,
+                       Feature feature = Feature::kOptional) {
+  return {symbol, reinterpret_cast<void**>(&real), reinterpret_cast<const void*>(wrapper), feature,
+          nullptr};
+}
+
+TensorFlowFunction Without(const char* symbol, TensorFlowFunction stand_in) {
+  stand_in.stands_in_for = symbol;
+  return stand_in;
+}
+
+constexpr char kIteratorConstructor[] =
+    "_ZN10tensorflow4data19DatasetBaseIteratorC2ERKNS1_10BaseParamsE";
+constexpr char kPoolAllocate[] =
+    "_ZN3tsl12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE";
+constexpr char kPoolFree[] = "_ZN3tsl12BFCAllocator13DeallocateRawEPv";
+
+}  // namespace
+
+// NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot have them.
+#define TFLEAK_WRAP(symbol, Wrapper, feature) \
+  Row(symbol, real<__LINE__>, Wrapper<__LINE__>, Feature::feature)
+// NOLINTEND(bugprone-macro-parentheses)
+
+TensorFlowFunctions AllTensorFlowFunctions() {
+  // clang-format off
+  static const TensorFlowFunction kFunctions[] = {
+      Row("TFE_Execute", api.execute, Execute, Feature::kSteps),
+      Row("TF_SessionRun", api.session_run, SessionRun, Feature::kSteps),
+      Row("TF_FinishOperation", api.finish_operation, FinishOperation),
+      Row("TF_NewGraph", api.new_graph, NewGraph),
+      Row("TF_DeleteGraph", api.delete_graph, DeleteGraph),
+      Row("TFE_OpGetName", api.op_name),
+      Row("TFE_OpGetFlatInputCount", api.op_input_count),
+      Row("TFE_OpGetFlatInput", api.op_input),
+      Without("TFE_OpGetName", Row("TFE_NewOp", api.new_op, NewOp)),
+      Without("TFE_OpGetName", Row("TFE_OpReset", api.reset_op, ResetOp)),
+      Without("TFE_OpGetName", TFLEAK_WRAP("_ZN10tensorflow14EagerOperation5ResetEPKcS2_", ResetOperation, kOptional)),
+      Without("TFE_OpGetFlatInput", Row("TFE_OpAddInput", api.add_input, AddInput)),
+      Row("TF_OperationOpType", api.operation_type),
+      Row("TF_OperationNumInputs", api.operation_input_count),
+      Row("TF_OperationInput", api.operation_input),
+      Row("TF_GetCode", api.status_code),
+      Row("_ZN10tensorflow15OpKernelContextD1Ev", api.destroy_context, DestroyContext),
+      TFLEAK_WRAP("_ZN10tensorflow13DirectSession11RunCallableElRKSt6vectorINS_6TensorESaIS2_EEPS4_PNS_11RunMetadataE", RunCallable, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow13DirectSession11RunCallableExRKSt6vectorINS_6TensorESaIS2_EEPS4_PNS_11RunMetadataE", RunCallable, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow15OpKernelContextC1EPNS0_6ParamsE", MakeContext, kKernels),
+      TFLEAK_WRAP("_ZN10tensorflow15OpKernelContextC1EPNS0_6ParamsEi", MakeContext, kKernels),
+      TFLEAK_WRAP("_ZN10tensorflow8OpKernelC2EPNS_20OpKernelConstructionE", MakeKernel, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow8OpKernelC2EPNS_20OpKernelConstructionEb", MakeKernel, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow8OpKernelC2EPNS_20OpKernelConstructionEONS_7NodeDefEb", MakeKernel, kOptional),
+      TFLEAK_WRAP("_ZNK10tensorflow4data11DatasetBase12MakeIteratorEPNS0_15IteratorContextEPKNS0_12IteratorBaseERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEPSt10unique_ptrIS4_St14default_deleteIS4_EE", MakeIterator, kOptional),
+      TFLEAK_WRAP("_ZNK10tensorflow4data11DatasetBase12MakeIteratorEPNS0_15IteratorContextEPKNS0_12IteratorBaseERKSsPSt10unique_ptrIS4_St14default_deleteIS4_EE", MakeIterator, kOptional),
+      TFLEAK_WRAP(kIteratorConstructor, ConstructIterator, kOptional),
+      Without(kIteratorConstructor, TFLEAK_WRAP("_ZN10tensorflow4data16CapturedFunction11InstantiateEPNS0_15IteratorContextEPSt10unique_ptrINS0_28InstantiatedCapturedFunctionESt14default_deleteIS5_EE", InstantiateFunction, kOptional)),
+      TFLEAK_WRAP("_ZN10tensorflow4data19DatasetBaseIterator7GetNextEPNS0_15IteratorContextEPSt6vectorINS_6TensorESaIS5_EEPb", GetNext, kStages),
+      TFLEAK_WRAP(kPoolAllocate, PoolAllocate, kPools),
+      TFLEAK_WRAP(kPoolFree, PoolFree, kOptional),
+      TFLEAK_WRAP("_ZN10tensorflow12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE", PoolAllocate, kPools),
+      TFLEAK_WRAP("_ZN10tensorflow12BFCAllocator13DeallocateRawEPv", PoolFree, kOptional),
+  };
+  // clang-format on
+  return {kFunctions, std::size(kFunctions)};
+}
+
+TensorFlowFunctions PrivatePoolFunctions() {
+  static const TensorFlowFunction kFunctions[] = {
+      TFLEAK_WRAP(kPoolFree, PoolFree, kOptional),
+      TFLEAK_WRAP(kPoolAllocate, PoolAllocate, kOptional),
+  };
+  return {kFunctions, std::size(kFunctions)};
+}
+
+bool TensorFlowWasCalled() { return tensorflow_was_called.load(std::memory_order_relaxed); }
+
+}  // namespace tfleak

@@ -1,0 +1,165 @@
+#include "interpose/probes/tensorflow/objects.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "interpose/system/raw_memory.h"
+#include "interpose/system/system.h"
+
+namespace tfleak {
+namespace {
+
+constexpr uintptr_t kWord = 8;
+constexpr uintptr_t kLargestIterator = 128 * kWord;
+
+// The offset of a field, once a search has found it.
+class Field {
+ public:
+  // 0 if no offset below `limit` passes the test. Gives up for good after a few objects.
+  template <typename Test>
+  uintptr_t Offset(uintptr_t limit, Test test) {
+    constexpr int kMostSearches = 16;
+    if (const uintptr_t known = offset_.load(std::memory_order_relaxed)) return known;
+    if (searches_.load() >= kMostSearches) return 0;
+    ++searches_;
+    for (uintptr_t offset = kWord; offset < limit; offset += kWord) {
+      if (test(offset)) return offset_ = offset;
+    }
+    return 0;
+  }
+
+ private:
+  std::atomic<uintptr_t> offset_{0};
+  std::atomic<int> searches_{0};
+};
+
+Field params_kernel;
+Field kernel_names;
+Field iterator_path;
+Field pool_name;
+KernelAccessor op_accessor;
+KernelAccessor node_accessor;
+
+std::string_view TypeName(uintptr_t type) { return TryLoadText(TryLoad(type + kWord)); }
+
+// absl's string_view has the pointer first, and the standard library's the size.
+std::string_view ViewAt(uintptr_t address) {
+  const uintptr_t first = TryLoad(address);
+  const uintptr_t second = TryLoad(address + kWord);
+  const std::string_view text = TryLoadText(std::max(first, second));
+  return text.size() == std::min(first, second) ? text : std::string_view();
+}
+
+// A std::string begins with its pointer. The size follows, or in the old ABI precedes the text.
+std::string_view StringAt(uintptr_t address) {
+  const uintptr_t data = TryLoad(address);
+  const std::string_view text = TryLoadText(data);
+  const bool sized = !text.empty() && (TryLoad(address + kWord) == text.size() ||
+                                       TryLoad(data - 3 * kWord) == text.size());
+  return sized ? text : std::string_view();
+}
+
+// The six bytes of an address can pass for a string, but hardly for a name.
+bool IsName(std::string_view text) {
+  constexpr std::string_view kLetters =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.:/ ";
+  return text.size() >= 3 && text.find_first_not_of(kLetters) == std::string_view::npos;
+}
+
+// Whether an iterator points to a small object, other than an iterator, that has this field.
+bool HasHelperWith(uintptr_t iterator, uintptr_t field) {
+  constexpr uintptr_t kLargestHelper = 4 * kWord;
+  for (uintptr_t at = iterator + kWord; at < iterator + kLargestIterator && !IsIterator(at);
+       at += kWord) {
+    const uintptr_t helper = TryLoad(at);
+    if (helper < field && field < helper + kLargestHelper) return !IsIterator(helper);
+  }
+  return false;
+}
+
+}  // namespace
+
+bool IsInstanceOf(uintptr_t object, std::string_view mangled_class) {
+  constexpr int kDeepestHierarchy = 12;
+  uintptr_t type = TryLoad(TryLoad(object) - kWord);
+  for (int depth = 0; type != 0 && depth < kDeepestHierarchy; ++depth) {
+    if (TypeName(type) == mangled_class) return true;
+    // With several bases, flags come before the first; with one, it comes at once.
+    const bool several = Contains(TypeName(TryLoad(TryLoad(type) - kWord)), "__vmi_");
+    type = TryLoad(type + (several ? 3 : 2) * kWord);
+  }
+  return false;
+}
+
+uintptr_t KernelOf(const void* params) {
+  // An empty optional before the field keeps whatever was on the stack, which may be a kernel too.
+  // Only the true one is followed by its device.
+  const uintptr_t offset = params_kernel.Offset(16 * kWord, [&](uintptr_t at) {
+    return IsInstanceOf(TryLoad(AddressOf(params) + at), "N10tensorflow8OpKernelE") &&
+           IsInstanceOf(TryLoad(AddressOf(params) + at + kWord), "N10tensorflow10DeviceBaseE");
+  });
+  return offset == 0 ? 0 : Load(AddressOf(params) + offset);
+}
+
+void UseKernelAccessors(KernelAccessor op, KernelAccessor node) {
+  op_accessor = op;
+  node_accessor = node;
+}
+
+KernelNames NamesOf(uintptr_t kernel) {
+  if (kernel == 0) return {};
+  if (op_accessor != nullptr && node_accessor != nullptr) {
+    return {StringAt(AddressOf(op_accessor(kernel))), StringAt(AddressOf(node_accessor(kernel)))};
+  }
+  const uintptr_t offset = kernel_names.Offset(64 * kWord, [&](uintptr_t at) {
+    return !ViewAt(kernel + at).empty() && !ViewAt(kernel + at + 2 * kWord).empty();
+  });
+  if (offset == 0) return {};
+  const auto view = [](uintptr_t at) {
+    const uintptr_t first = Load(at);
+    const uintptr_t second = Load(at + kWord);
+    return std::string_view(reinterpret_cast<const char*>(std::max(first, second)),
+                            std::min(first, second));
+  };
+  return {view(kernel + offset + 2 * kWord), view(kernel + offset)};
+}
+
+bool IsIterator(uintptr_t object) {
+  return IsInstanceOf(object, "N10tensorflow4data19DatasetBaseIteratorE");
+}
+
+uintptr_t IteratorThatOwns(uintptr_t field) {
+  // A parallel map keeps the field in a helper. Its iterator is at work in a caller, and so is on
+  // the stack once the registers have been saved there.
+  constexpr uintptr_t kNearestFrames = 192 * kWord;
+  __builtin_unwind_init();
+  const uintptr_t bottom = AddressOf(&field);
+  for (uintptr_t slot = bottom; slot < bottom + kNearestFrames; slot += kWord) {
+    const uintptr_t candidate = TryLoad(slot);
+    if (IsIterator(candidate) && HasHelperWith(candidate, field)) return candidate;
+  }
+  for (uintptr_t offset = kWord; offset < kLargestIterator; offset += kWord) {
+    if (IsIterator(field - offset)) return field - offset;
+  }
+  return 0;
+}
+
+std::string_view PathOf(uintptr_t iterator) {
+  const uintptr_t offset = iterator_path.Offset(
+      48 * kWord, [&](uintptr_t at) { return Contains(StringAt(iterator + at), "::"); });
+  return offset == 0 ? std::string_view() : Load<const char*>(iterator + offset);
+}
+
+std::string_view PoolNameOf(const void* pool) {
+  const uintptr_t offset = pool_name.Offset(
+      512 * kWord, [&](uintptr_t at) { return IsName(StringAt(AddressOf(pool) + at)); });
+  return offset == 0 ? std::string_view() : StringAt(AddressOf(pool) + offset);
+}
+
+bool IsDevicePool(std::string_view name) {
+  constexpr std::string_view kHostWords[] = {"cpu", "CPU", "host", "Host", "HOST"};
+  return !name.empty() && std::none_of(std::begin(kHostWords), std::end(kHostWords),
+                                       [&](std::string_view word) { return Contains(name, word); });
+}
+
+}  // namespace tfleak

@@ -1,0 +1,43 @@
+// Reads names out of TensorFlow's objects without its headers. Each field is found once, by looking
+// for what only it can be, with reads that cannot fault. What is not found stays empty.
+// Does not allocate. Safe on any thread.
+
+#ifndef TFLEAK_INTERPOSE_PROBES_TENSORFLOW_OBJECTS_H_
+#define TFLEAK_INTERPOSE_PROBES_TENSORFLOW_OBJECTS_H_
+
+#include <cstdint>
+#include <string_view>
+
+namespace tfleak {
+
+// Whether the object's run-time type is, or derives from, the class with this mangled name.
+bool IsInstanceOf(uintptr_t object, std::string_view mangled_class);
+
+// The OpKernel in an OpKernelContext::Params, or 0.
+uintptr_t KernelOf(const void* params);
+
+struct KernelNames {
+  std::string_view op;
+  std::string_view node;
+};
+KernelNames NamesOf(uintptr_t kernel);
+
+// Up to TensorFlow 2.1 these two are exported, and the fields are not there to find.
+using KernelAccessor = const void* (*)(uintptr_t kernel);
+void UseKernelAccessors(KernelAccessor op, KernelAccessor node);
+
+// Whether the object is a DatasetBaseIterator.
+bool IsIterator(uintptr_t object);
+// The iterator, called further up this stack, that has a field at this address; or 0.
+uintptr_t IteratorThatOwns(uintptr_t field);
+
+// A DatasetBaseIterator's path, such as "Iterator::Root::Prefetch".
+std::string_view PathOf(uintptr_t iterator);
+
+// A BFCAllocator's name, such as "GPU_0_bfc".
+std::string_view PoolNameOf(const void* pool);
+bool IsDevicePool(std::string_view name);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_PROBES_TENSORFLOW_OBJECTS_H_

@@ -1,0 +1,61 @@
+// The measurements that go into a point besides the samples. The costly ones share a budget of
+// time. Does not call malloc, but takes the allocator's locks. Not thread safe.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_GAUGES_H_
+#define TFLEAK_INTERPOSE_RECORDING_GAUGES_H_
+
+#include <atomic>
+#include <cstdint>
+
+#include "capture/descriptor.h"
+#include "capture/records.h"
+#include "interpose/recording/mappings.h"
+
+namespace tfleak {
+
+// Counted by the hooks, on any thread.
+struct Counters {
+  std::atomic<int64_t> python_arena_bytes;
+  std::atomic<uint64_t> graphs_made;
+  std::atomic<uint64_t> graphs_deleted;
+  std::atomic<uint64_t> ops_made;
+  std::atomic<uint64_t> updates;
+};
+// NOLINTNEXTLINE(bugprone-dynamic-static-initializers): it is zero-filled.
+extern Counters counters;
+
+class Gauges {
+ public:
+  // Fills in the sizes and counters, and brings `mappings` up to date as far as time allows.
+  void Measure(uint64_t now, Mappings& mappings, PointRecord& point);
+
+  void Close() { statm_.Close(); }
+
+  bool may_ask_allocator = true;  // Otherwise its last answer stands.
+
+ private:
+  // Time is earned as the job runs and spent on measuring.
+  struct Allowance {
+    int64_t nanos = 4000000;
+    uint64_t earned_until = 0;
+    void Earn(uint64_t now);
+  };
+
+  void ReadRss(PointRecord& point);
+
+  Descriptor statm_;
+  Allowance for_allocator_;
+  Allowance for_mappings_;
+  uint64_t rss_ = 0;
+  uint64_t file_rss_ = 0;
+  uint64_t allocator_free_ = 0;
+  uint64_t rss_when_measured_ = 0;
+  uint64_t peak_rss_ = 0;
+};
+
+// The most memory that this process can get: its cgroup's limit, or what the machine has available.
+uint64_t MemoryLimit();
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_GAUGES_H_

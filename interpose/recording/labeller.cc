@@ -1,0 +1,160 @@
+#include "interpose/recording/labeller.h"
+
+#include <algorithm>
+
+#include "interpose/probes/tensorflow/objects.h"
+#include "interpose/system/raw_memory.h"
+#include "interpose/system/thread_state.h"
+
+namespace tfleak {
+namespace {
+
+// Addresses are never taken out of the indexes, only overwritten, so they start afresh when large.
+constexpr size_t kMostAddresses = 1 << 16;
+constexpr size_t kMostDatasetOps = 1 << 12;
+constexpr uint64_t kStageBits = 0xffff;
+
+void Remember(MappedIndex& index, uint64_t key, uint32_t value) {
+  if (index.size() >= kMostAddresses) index.Clear();
+  if (value == 0) return index.Erase(key);
+  index.Set(key, value);
+}
+
+uint64_t KeyOf(uintptr_t iterator, std::string_view path) {
+  const size_t tail = std::min<size_t>(path.size(), 8);
+  uint64_t ending = 0;
+  std::memcpy(&ending, path.data() + path.size() - tail, tail);
+  return Mix(iterator, ending, path.size());
+}
+
+}  // namespace
+
+uintptr_t Labeller::RunningKernel() const {
+  const Labels& labels = this_thread.labels;
+  if (labels.kernel_count == 0) return 0;
+  const Labels::RunningKernel& running = labels.kernels[labels.kernel_count - 1];
+  // A context that lies below us was left behind by a longjmp.
+  return AddressOf(running.context) > AddressOf(__builtin_frame_address(0))
+             ? KernelOf(running.params)
+             : 0;
+}
+
+uint32_t Labeller::CurrentStage(uintptr_t kernel) const {
+  return this_thread.labels.stage != 0 || kernel == 0 ? this_thread.labels.stage
+                                                      : kernels_.Find(kernel) >> 8;
+}
+
+uint32_t Labeller::WaitingCaller(uint32_t likely) const {
+  if (callers_[likely].stack.load(std::memory_order_relaxed) != 0) return likely;
+  uint32_t latest = 0;
+  for (uint32_t i = 1; i <= std::min(caller_count_, kCallers); ++i) {
+    if (callers_[i].stack.load(std::memory_order_relaxed) != 0 &&
+        callers_[i].began > callers_[latest].began)
+      latest = i;
+  }
+  return latest;
+}
+
+void Labeller::Label(ContextRecord& context) {
+  const uintptr_t kernel = RunningKernel();
+  const KernelNames names = NamesOf(kernel);
+  if (this_thread.labels.kernel_count != 0 && names.op.empty()) {
+    writer_.Note(NoteKind::kWarning,
+                 "The names of running kernels could not be read in this TensorFlow.");
+  }
+  context.op = names.op.empty() ? this_thread.labels.step_op : writer_.catalog().Intern(names.op);
+  context.node = writer_.catalog().Intern(names.node);
+  context.stage = CurrentStage(kernel);
+  if (context.python != 0) return;
+  if (context.stage != 0) context.python = reader_.load(std::memory_order_relaxed);
+  if (context.python != 0) return;
+  const uint32_t caller = WaitingCaller(kernel == 0 ? 0 : kernels_.Find(kernel) & 255);
+  context.python = callers_[caller].stack.load(std::memory_order_relaxed);
+}
+
+void Labeller::BeginCall(uint32_t stack) {
+  uint32_t& slot = this_thread.labels.caller_slot;
+  if (slot == 0) slot = caller_count_++ % kCallers + 1;
+  callers_[slot].stack.store(stack, std::memory_order_relaxed);
+  callers_[slot].began = ++calls_;
+}
+
+void Labeller::EndCall() {
+  callers_[this_thread.labels.caller_slot].stack.store(0, std::memory_order_relaxed);
+}
+
+void Labeller::KernelMade(uintptr_t kernel) {
+  const uint32_t slot = this_thread.labels.caller_slot;
+  // With one caller there is nobody to mistake it for.
+  Remember(kernels_, kernel,
+           CurrentStage(RunningKernel()) << 8 |
+               (caller_count_ > 1 || kernels_.size() < 4096 ? slot : 0));
+}
+
+void Labeller::DatasetMade(uintptr_t handle, uintptr_t input, std::string_view op, uint32_t stack) {
+  Catalog& catalog = writer_.catalog();
+  uint32_t id = 0;
+  if (catalog.Count<DatasetOpRecord>() < kMostDatasetOps) {
+    id = catalog.Intern(DatasetOpRecord{DatasetBehind(input), catalog.Intern(op), stack});
+    writer_.AddDatasetOp(id);
+  }
+  Remember(datasets_, handle, id);
+}
+
+// Leaves out the numbers in "Interleave[17]::TensorSlice", of which there is no end.
+uint32_t Labeller::InternPath(std::string_view path) {
+  size_t size = 0;
+  bool in_brackets = false;
+  for (const char letter : path) {
+    in_brackets |= letter == '[';
+    if (!in_brackets && size < sizeof path_) path_[size++] = letter;
+    in_brackets &= letter != ']';
+  }
+  return writer_.catalog().Intern(std::string_view(path_, size));
+}
+
+uint32_t Labeller::StageOf(uintptr_t iterator, std::string_view path, bool is_new) {
+  if (path.empty()) {
+    writer_.Note(NoteKind::kWarning,
+                 "The names of tf.data stages could not be read in this TensorFlow.");
+    return 0;
+  }
+  const uint64_t key = KeyOf(iterator, path);
+  uint32_t stage = is_new ? 0 : iterators_.Find(key);
+  if (stage == 0) {
+    Catalog& catalog = writer_.catalog();
+    const Labels& labels = this_thread.labels;
+    const uint32_t dataset =
+        labels.stage != 0 ? catalog.Get<StageRecord>(labels.stage).dataset : labels.dataset;
+    // Past the limit, pipelines are no longer told apart.
+    const bool crowded = catalog.Count<StageRecord>() >= kMostStages;
+    if (catalog.Count<StageRecord>() >= kStageBits) return 0;
+    stage = catalog.Intern(StageRecord{InternPath(path), crowded ? 0 : dataset});
+    Remember(iterators_, key, stage);
+  }
+  recent_[(key >> 16) % kRecentIterators].store((key & ~kStageBits) | stage,
+                                                std::memory_order_relaxed);
+  return stage;
+}
+
+uint32_t Labeller::RecentStageOf(uintptr_t iterator, std::string_view path) const {
+  const uint64_t key = KeyOf(iterator, path);
+  const uint64_t entry = recent_[(key >> 16) % kRecentIterators].load(std::memory_order_relaxed);
+  return (entry ^ key) <= kStageBits ? entry & kStageBits : 0;
+}
+
+void Labeller::CountElement(uint32_t stage) {
+  if (stage <= kMostStages) elements_[stage].fetch_add(1, std::memory_order_relaxed);
+  const uint32_t stack =
+      callers_[this_thread.labels.caller_slot].stack.load(std::memory_order_relaxed);
+  if (stack != 0) reader_.store(stack, std::memory_order_relaxed);
+}
+
+void Labeller::ReportElements() {
+  const size_t count = std::min<size_t>(writer_.catalog().Count<StageRecord>(), kMostStages);
+  for (uint32_t stage = 1; stage <= count; ++stage) {
+    writer_.SetStageCount(stage, elements_[stage].load(std::memory_order_relaxed));
+  }
+}
+
+}  // namespace tfleak

@@ -1,0 +1,74 @@
+// Says which kernel, tf.data stage and call of the user's a thread is working for.
+// Does not call malloc. The methods need the recorder's lock, unless they say otherwise.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_LABELLER_H_
+#define TFLEAK_INTERPOSE_RECORDING_LABELLER_H_
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "capture/writer.h"
+
+namespace tfleak {
+
+class Labeller {
+ public:
+  explicit Labeller(Writer& writer) : writer_(writer) {}
+
+  // Adds the calling thread's kernel and stage. A thread with no Python stack of its own gets that
+  // of the call that is waiting for it.
+  void Label(ContextRecord& context);
+
+  // The calling thread waits in a call with this stack, until EndCall, which needs no lock.
+  void BeginCall(uint32_t stack);
+  void EndCall();
+
+  // A kernel is made for the stage and the caller that will run it, whatever thread does.
+  void KernelMade(uintptr_t kernel);
+
+  // `handle` now stands for a dataset made from the one behind `input`, at `stack`.
+  void DatasetMade(uintptr_t handle, uintptr_t input, std::string_view op, uint32_t stack);
+  uint32_t DatasetBehind(uintptr_t handle) const {
+    return handle == 0 ? 0 : datasets_.Find(handle);
+  }
+
+  // The stage of an iterator. A new one belongs to the pipeline that this thread is working on.
+  uint32_t StageOf(uintptr_t iterator, std::string_view path, bool is_new);
+  // These two need no lock. The first gives 0 if StageOf must be asked.
+  uint32_t RecentStageOf(uintptr_t iterator, std::string_view path) const;
+  void CountElement(uint32_t stage);
+
+  void ReportElements();
+
+ private:
+  static constexpr uint32_t kCallers = 64;
+  static constexpr uint32_t kMostStages = 1024;
+  static constexpr uint32_t kRecentIterators = 2048;
+
+  struct Caller {
+    std::atomic<uint32_t> stack{0};
+    uint64_t began = 0;
+  };
+
+  uintptr_t RunningKernel() const;
+  uint32_t WaitingCaller(uint32_t likely) const;
+  uint32_t CurrentStage(uintptr_t kernel) const;
+  uint32_t InternPath(std::string_view path);
+
+  Writer& writer_;
+  Caller callers_[kCallers + 1];
+  uint32_t caller_count_ = 0;
+  uint64_t calls_ = 0;
+  MappedIndex kernels_;  // To a stage times 256, plus a caller.
+  MappedIndex datasets_;
+  MappedIndex iterators_;
+  std::atomic<uint64_t> recent_[kRecentIterators] = {};  // A hash, with a stage in its low bits.
+  std::atomic<uint64_t> elements_[kMostStages + 1] = {};
+  std::atomic<uint32_t> reader_{0};  // The stack of the latest call that read from a pipeline.
+  char path_[1024] = {};
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_LABELLER_H_

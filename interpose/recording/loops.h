@@ -1,0 +1,73 @@
+// Counts the passes of the program's loops, from how each call into TensorFlow follows on from the
+// thread's last one. docs/method.md explains how. Does not call malloc. Not thread safe.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_LOOPS_H_
+#define TFLEAK_INTERPOSE_RECORDING_LOOPS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "capture/writer.h"
+#include "interpose/recording/loop_paths.h"
+#include "interpose/recording/python_stacks.h"
+
+namespace tfleak {
+
+// The loops that began a pass with one call, outermost first. Loops inside one that has run enough
+// to be the iterations are left out.
+struct Passes {
+  static constexpr size_t kMost = 12;
+  uint32_t loops[kMost];
+  size_t count;
+};
+
+class Loops {
+ public:
+  Loops(Writer& writer, PythonStacks& stacks)
+      : writer_(writer), stacks_(stacks), paths_(writer, stacks) {}
+
+  // `stack` is what PythonStacks::Current() has just returned. A helper op is one that TensorFlow
+  // runs to prepare the arguments of another.
+  Passes Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now);
+
+  // tfleak_step().
+  Passes Mark(uint32_t name, uint64_t now);
+
+  LoopTraits TraitsOf(uint32_t loop) const { return paths_.TraitsOf(loop); }
+
+ private:
+  // The thread's last call and this one.
+  struct Calls {
+    const LoopLevel* levels;
+    size_t common;  // How many of the loops are around both.
+    uint32_t stack;
+    bool repeats;  // The stacks are equal, and this is not the rest of the same operation.
+  };
+
+  struct Movement {
+    size_t
+        round;    // The level that went round: 0 is the loop around all others, i + 1 is levels[i].
+    uint64_t by;  // 0 if none did.
+    size_t first_entered;
+  };
+
+  // Returns whether the call is a repeat, should its stack be that of the last one.
+  bool NoteOp(uint32_t stack, uint32_t op, bool helper_op);
+  Movement Follow(const Calls& calls);
+  bool WentBack(const Calls& calls);
+  size_t ListFrames(uint32_t stack, uint32_t* frames) const;
+  void Enter(const LoopLevel& level, size_t index);
+  void Count(uint32_t loop, uint64_t by, bool entered, Passes& passes);
+
+  Writer& writer_;
+  PythonStacks& stacks_;
+  LoopPaths paths_;
+  MappedIndex preparing_stacks_;
+  uint32_t last_marked_loop_ = 0;
+  uint64_t last_mark_nanos_ = 0;
+  uint32_t frames_[2][PythonStacks::kMostFrames] = {};
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_LOOPS_H_

@@ -1,0 +1,73 @@
+// The calling thread's native stack, as far as the innermost Python frame. Every read is checked
+// against the thread's stack, so a wrong rule gives a wrong frame and never a fault.
+// Does not call malloc or lock. Not thread safe.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_NATIVE_STACKS_H_
+#define TFLEAK_INTERPOSE_RECORDING_NATIVE_STACKS_H_
+
+#include <climits>
+#include <cstddef>
+#include <cstdint>
+
+#include "capture/catalog.h"
+#include "interpose/recording/stack_index.h"
+#include "interpose/system/frame_rule.h"
+#include "interpose/system/loaded_module.h"
+#include "interpose/system/system.h"
+
+namespace tfleak {
+
+class NativeStacks {
+ public:
+  static constexpr size_t kMostFrames = 48;
+
+  NativeStacks(Catalog& catalog, size_t most_nodes)
+      : catalog_(catalog), index_(catalog, most_nodes) {}
+
+  // The stack's node. With `in_python` it ends at the interpreter's loop. Leaves out the recorder's
+  // frames, and the interpreter's except for the innermost few, which tell a list from a string.
+  uint32_t Current(bool in_python);
+
+  // Call around dlclose. Another thread may load a library in its place before it has returned.
+  void BeginUnloading() { ++unloading_; }
+  void EndUnloading();
+
+  bool full() const { return index_.full(); }
+
+ private:
+  enum class Role : uint8_t { kOrdinary, kRecorder, kInterpreter, kInterpreterLoop };
+
+  struct Site {
+    FrameRule rule;
+    uint16_t module;  // Indexes modules_.
+    Role role;
+  };
+
+  struct KnownModule {
+    LoadedModule loaded;
+    uint32_t id;
+    Role role;
+    uintptr_t loop_begin;
+    uintptr_t loop_end;
+  };
+
+  void ForgetUnloaded();
+  Site* FindSite(uintptr_t ip);
+  const KnownModule* FindModule(uintptr_t ip);
+  bool StepOut(Site& site, uintptr_t stack_top, Registers& registers);
+
+  Catalog& catalog_;
+  StackIndex index_;
+  MappedIndex site_numbers_;
+  MappedVector<Site> sites_;
+  MappedVector<KnownModule> modules_;
+  int unloading_ = 0;
+  FrameRecord frames_[kMostFrames];
+  uint64_t hashes_[kMostFrames] = {};
+  char path_[PATH_MAX] = {};
+  Text<PATH_MAX> absolute_path_;
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_NATIVE_STACKS_H_

@@ -1,0 +1,133 @@
+// The slow path: all that happens for a sample, a step or a point, under one lock.
+//
+// With the lock held, nothing calls malloc, takes the loader's lock or can be cancelled. fork does
+// not take it: the child drops the parent's recorder unread and makes its own.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_RECORDER_H_
+#define TFLEAK_INTERPOSE_RECORDING_RECORDER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "capture/writer.h"
+#include "interpose/recording/gauges.h"
+#include "interpose/recording/labeller.h"
+#include "interpose/recording/loops.h"
+#include "interpose/recording/mappings.h"
+#include "interpose/recording/native_stacks.h"
+#include "interpose/recording/pacer.h"
+#include "interpose/recording/python_stacks.h"
+#include "interpose/recording/recorder_lock.h"
+#include "interpose/recording/sample_table.h"
+#include "interpose/recording/sampler.h"
+#include "interpose/recording/search_schedule.h"
+#include "interpose/recording/settings.h"
+
+namespace tfleak {
+
+// What must be done once the lock is released.
+enum Between : unsigned { kTrim = 1, kEndProcess = 2, kSearch = 4 };
+void ActBetweenIterations(unsigned between);
+
+struct BegunPass {
+  uint32_t loop;  // The innermost that began one; 0 if none did.
+  unsigned between;
+};
+
+class Recorder {
+ public:
+  // A `reticent` one makes its file only if the process turns out to do something of note.
+  Recorder(const Settings& settings, const HeaderRecord& header, std::string_view file_name,
+           bool reticent);
+
+  void Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool);
+  void RegionBorn(uintptr_t address, size_t size);
+  void Mapped(uintptr_t address, size_t size, Domain domain);
+  // Gives the sample, or one with no context.
+  Sample Died(uintptr_t key);
+  void Revive(uintptr_t key, Sample sample);
+
+  BegunPass Step(uint32_t op, bool helper_op);
+  BegunPass Mark(std::string_view name);
+  void RetractPass(uint32_t loop);
+
+  void FullCollectionEnded();
+  // Only the collection that follows is still recorded.
+  void ScriptEnded();
+  // Writes all that is known. Returns whether there is a file.
+  bool Flush();
+  // The same with the end of the process, which EndKind::kNone takes back.
+  bool End(EndRecord end);
+
+  // While `on`, churn does not make the sampling coarser.
+  void SampleFinely(bool on);
+
+  // Nothing more is written.
+  void Retire();
+
+  void Note(NoteKind kind, std::string_view text) { writer_.Note(kind, text); }
+  uint32_t PythonStack() { return python_.Current(); }
+  bool InImporter() { return python_.Current() != 0 && python_.InImporter(); }
+  // Whether the innermost frame is importlib's.
+  bool RunsImporter() {
+    const uint32_t frame = catalog().Get<NodeRecord>(python_.Current()).frame;
+    return python_.SiteOf(frame).owner == FileOwner::kImporter;
+  }
+  NativeStacks& native_stacks() { return native_; }
+  uint32_t CurrentContext(Domain domain, const void* pool);
+  // Measures a point now, and returns its clock.
+  uint32_t MeasureNow();
+  const Settings& settings() const { return settings_; }
+  int64_t live_bytes() const { return live_bytes_; }
+  SearchSchedule& search_schedule() { return search_schedule_; }
+  Writer& writer() { return writer_; }
+  Catalog& catalog() { return writer_.catalog(); }
+  Labeller& labeller() { return labeller_; }
+  Mappings& mappings() { return mappings_; }
+
+  // These need no lock; for a forked child too.
+  void CloseFiles();
+  bool failed() const { return failed_; }  // To write.
+
+ private:
+  enum class Phase { kRunning, kScriptEnded, kDone, kRetired };
+
+  void Account(uintptr_t key, const Sample& sample, int sign);
+  BegunPass BeginPasses(const Passes& passes, uint64_t now);
+  void Tick(uint64_t now, bool urgent);
+  void AddPoint(PointKind kind, uint64_t now);
+  void Sync(uint64_t now, bool last);
+  bool KeepsFilesOpen(uint64_t now) const;
+  void NoteLimits();
+  uint64_t Now() const { return MonotonicNanos() - start_; }
+
+  const Settings& settings_;
+  const uint64_t start_ = MonotonicNanos();
+  const uint32_t pid_;
+  bool notable_;
+  bool failed_ = false;
+  Writer writer_;
+  PythonStacks python_;
+  NativeStacks native_;
+  Labeller labeller_{writer_};
+  Loops loops_{writer_, python_};
+  Mappings mappings_{writer_.history()};
+  Gauges gauges_;
+  Pacer pacer_{settings_};
+  SearchSchedule search_schedule_;
+  SamplingBudget budget_;
+  Phase phase_ = Phase::kRunning;
+  int64_t live_bytes_ = 0;
+  uint64_t steps_ = 0;
+  uint32_t events_ = 0;
+  uint64_t last_point_ = 0;
+  uint64_t last_mark_ = 0;
+  uint64_t last_sync_ = 0;
+  uint64_t last_look_ = 0;
+  uint64_t stopped_at_ = 0;
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_RECORDER_H_

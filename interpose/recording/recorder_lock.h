@@ -1,0 +1,35 @@
+// The only way to the recorder's state.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_RECORDER_LOCK_H_
+#define TFLEAK_INTERPOSE_RECORDING_RECORDER_LOCK_H_
+
+namespace tfleak {
+
+class Recorder;
+
+// Null if the process does not record. For the few methods that need no lock.
+Recorder* CurrentRecorder();
+// At the start, and in a forked child, where the lock may be held by a thread that is gone.
+void SetRecorder(Recorder* recorder);
+
+// Is false, and holds nothing, if the process does not record, if this thread is in the recorder
+// already (as a signal handler may be), or if its stack is nearly full. Preserves errno.
+class RecorderLock {
+ public:
+  RecorderLock();
+  RecorderLock(const RecorderLock&) = delete;
+  RecorderLock& operator=(const RecorderLock&) = delete;
+  ~RecorderLock();
+
+  explicit operator bool() const { return recorder_ != nullptr; }
+  Recorder* operator->() const { return recorder_; }
+  Recorder* get() const { return recorder_; }
+
+ private:
+  Recorder* recorder_ = nullptr;
+  int error_ = 0;
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_RECORDER_LOCK_H_

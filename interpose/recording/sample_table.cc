@@ -1,0 +1,137 @@
+#include "interpose/recording/sample_table.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "capture/mapped.h"
+
+namespace tfleak {
+namespace {
+
+constexpr int kFirstBits = 12;
+
+// Open addressing with linear probing.
+template <typename Slot>
+struct Slots {
+  explicit Slots(uintptr_t packed)
+      : slots(reinterpret_cast<Slot*>(packed & ~uintptr_t{63})),
+        bits(static_cast<int>(packed & 63)) {}
+
+  size_t capacity() const { return slots == nullptr ? 0 : size_t{1} << bits; }
+  size_t Home(uintptr_t key) const { return (key * 0x9e3779b97f4a7c15) >> (64 - bits); }
+  size_t Wrap(size_t index) const { return index & (capacity() - 1); }
+  uintptr_t KeyAt(size_t index) const { return slots[index].key.load(std::memory_order_acquire); }
+
+  size_t Probe(uintptr_t key) const {
+    size_t at = Home(key);
+    for (uintptr_t found; (found = KeyAt(at)) != key && found != 0;) at = Wrap(at + 1);
+    return at;
+  }
+
+  void Put(size_t index, uintptr_t key, const Sample& sample) const {
+    slots[index].sample = sample;
+    slots[index].key.store(key, std::memory_order_release);
+  }
+
+  Slot* slots;
+  int bits;
+};
+
+void Advance(std::atomic<uint64_t>& version) {
+  version.store(version.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+}
+
+}  // namespace
+
+bool SampleTable::MayHold(uintptr_t key) const {
+  const uint64_t version = version_.load(std::memory_order_acquire);
+  const Slots<Slot> table(slots_.load(std::memory_order_acquire));
+  if (table.slots == nullptr) return false;
+  return table.KeyAt(table.Probe(key)) == key || version % 2 != 0 ||
+         version != version_.load(std::memory_order_acquire);
+}
+
+bool SampleTable::Insert(uintptr_t key, const Sample& sample) {
+  if (size_ >= Slots<Slot>(slots_.load()).capacity() / 4 * 3 && !Grow()) return false;
+  const Slots<Slot> table(slots_.load());
+  table.Put(table.Probe(key), key, sample);
+  ++size_;
+  Count(key, 1);
+  return true;
+}
+
+bool SampleTable::Remove(uintptr_t key, Sample& sample) {
+  const Slots<Slot> table(slots_.load());
+  if (size_ == 0) return false;
+  size_t hole = table.Probe(key);
+  if (table.KeyAt(hole) == 0) return false;
+  sample = table.slots[hole].sample;
+  Advance(version_);
+  for (size_t at = table.Wrap(hole + 1); table.KeyAt(at) != 0; at = table.Wrap(at + 1)) {
+    if (table.Wrap(at - table.Home(table.KeyAt(at))) < table.Wrap(at - hole)) continue;
+    table.Put(hole, table.KeyAt(at), table.slots[at].sample);
+    hole = at;
+  }
+  table.Put(hole, 0, {});
+  Advance(version_);
+  --size_;
+  Count(key, -1);
+  return true;
+}
+
+void SampleTable::ForEach(void (*visit)(void*, uintptr_t, const Sample&), void* context) const {
+  const Slots<Slot> table(slots_.load());
+  for (size_t i = 0; i < table.capacity(); ++i) {
+    if (const uintptr_t key = table.KeyAt(i)) visit(context, key, table.slots[i].sample);
+  }
+}
+
+void SampleTable::Count(uintptr_t key, int change) {
+  std::atomic<uint8_t>& counter = counters_[CounterOf(key)];
+  const uint8_t count = counter.load(std::memory_order_relaxed);
+  if (count != UINT8_MAX) counter.store(count + change, std::memory_order_relaxed);  // Else stuck.
+  std::atomic<uint64_t>& bits = in_use_[CounterOf(key) / 64];
+  const uint64_t bit = uint64_t{1} << CounterOf(key) % 64;
+  const uint64_t others = bits.load(std::memory_order_relaxed) & ~bit;
+  bits.store(counter.load(std::memory_order_relaxed) != 0 ? others | bit : others,
+             std::memory_order_relaxed);
+  const size_t page = CounterOf(key) / 4096;
+  if ((touched_counter_pages_[page / 64] >> page % 64 & 1) == 0) {
+    touched_counter_pages_[page / 64] |= uint64_t{1} << page % 64;
+    AddOwnBytes(4096);
+  }
+}
+
+bool SampleTable::Grow() {
+  const Slots<Slot> old(slots_.load());
+  const int bits = std::max(old.bits + 1, kFirstBits);
+  void* pages = MapPages(sizeof(Slot) << bits);
+  if (pages == nullptr) return false;
+  const uintptr_t packed = reinterpret_cast<uintptr_t>(pages) | bits;
+  const Slots<Slot> table(packed);
+  for (size_t i = 0; i < old.capacity(); ++i) {
+    if (const uintptr_t key = old.KeyAt(i)) table.Put(table.Probe(key), key, old.slots[i].sample);
+  }
+  Advance(version_);
+  slots_.store(packed);
+  // A reader may still be in the old slots, so they stay mapped and only give up their memory.
+  if (old.slots != nullptr) madvise(old.slots, old.capacity() * sizeof(Slot), MADV_DONTNEED);
+  Advance(version_);
+  AddOwnBytes(static_cast<int64_t>((table.capacity() - old.capacity()) * sizeof(Slot)));
+  return true;
+}
+
+void SampleTable::Reset() {
+  madvise(counters_, sizeof counters_, MADV_DONTNEED);
+  madvise(in_use_, sizeof in_use_, MADV_DONTNEED);
+  for (uint64_t& pages : touched_counter_pages_) {
+    AddOwnBytes(int64_t{-4096} * __builtin_popcountll(pages));
+    pages = 0;
+  }
+  slots_.store(0);
+  version_.store(0);
+  size_ = 0;
+}
+
+}  // namespace tfleak

@@ -1,0 +1,75 @@
+// The sampled blocks that are alive, by address.
+//
+// One thread at a time may change the table. Any thread may ask MayHold, which takes no lock and
+// writes nothing, and never misses a block whose insertion happened before the call.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_SAMPLE_TABLE_H_
+#define TFLEAK_INTERPOSE_RECORDING_SAMPLE_TABLE_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "capture/history.h"
+
+namespace tfleak {
+
+struct Sample {
+  uint64_t bytes : 62;  // Its weight.
+  uint64_t size_class : 2;
+  float variance;
+  uint32_t context;
+  uint32_t birth;
+
+  Weight weight() const { return {bytes, variance}; }
+};
+
+// All zeros is an empty table, so a global one works before any constructor has run.
+class SampleTable {
+ public:
+  // The first test, for `free`: one load, wrong for a few in a hundred.
+  bool MayHoldAtAGlance(uintptr_t key) const {
+    return (in_use_[CounterOf(key) / 64].load(std::memory_order_relaxed) >> (key >> 4) % 64 & 1) !=
+           0;
+  }
+  // Wrong only while the table is being changed.
+  bool MayHold(uintptr_t key) const;
+
+  // `key` is not 0 and not in the table. Returns false if there is no memory.
+  bool Insert(uintptr_t key, const Sample& sample);
+  bool Remove(uintptr_t key, Sample& sample);
+  size_t size() const { return size_; }
+  // Calls `visit(context, key, sample)` for each sample. Nothing may change the table meanwhile.
+  void ForEach(void (*visit)(void* context, uintptr_t key, const Sample& sample),
+               void* context) const;
+
+  // Empties the table in a forked child, whatever state another thread left it in.
+  void Reset();
+
+ private:
+  static constexpr size_t kCounters = 1 << 20;
+
+  struct Slot {
+    std::atomic<uintptr_t> key;
+    Sample sample;
+  };
+
+  // Neighbours in the heap share a cache line here too.
+  static size_t CounterOf(uintptr_t key) { return (key >> 4) % kCounters; }
+
+  void Count(uintptr_t key, int change);
+  bool Grow();
+
+  // Which counters are not 0. `free` reads only this, which stays in the processor's cache.
+  alignas(4096) std::atomic<uint64_t> in_use_[kCounters / 64];
+  alignas(4096) std::atomic<uint8_t> counters_[kCounters];
+  // The address of the slots, with the logarithm of their number in its low bits.
+  std::atomic<uintptr_t> slots_;
+  std::atomic<uint64_t> version_;  // Odd while keys move.
+  size_t size_;
+  uint64_t touched_counter_pages_[kCounters / 4096 / 64];
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_SAMPLE_TABLE_H_

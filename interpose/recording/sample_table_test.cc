@@ -1,0 +1,68 @@
+#include "interpose/recording/sample_table.h"
+
+#include <map>
+#include <memory>
+#include <random>
+#include <thread>
+
+#include "gtest/gtest.h"
+
+namespace tfleak {
+namespace {
+
+TEST(SampleTable, AgreesWithAMapThroughGrowthAndRemoval) {
+  const auto table = std::make_unique<SampleTable>();
+  std::map<uintptr_t, uint32_t> model;
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
+  for (uint32_t i = 1; i < 100000; ++i) {
+    const uintptr_t key = 16 * (1 + random() % 30000);
+    Sample sample{};
+    ASSERT_EQ(table->MayHold(key), model.count(key) != 0);
+    ASSERT_EQ(table->MayHoldAtAGlance(key), model.count(key) != 0);
+    if (table->Remove(key, sample)) {
+      ASSERT_EQ(sample.context, model.extract(key).mapped());
+    } else {
+      ASSERT_TRUE(table->Insert(key, {1, 0, 0, model[key] = i, 0}));
+    }
+  }
+  EXPECT_EQ(table->size(), model.size());
+  table->Reset();
+  EXPECT_FALSE(table->MayHoldAtAGlance(model.begin()->first));
+  EXPECT_FALSE(table->MayHold(model.begin()->first));
+}
+
+TEST(SampleTable, ACounterThatOverflowsHidesNoBlock) {
+  const auto table = std::make_unique<SampleTable>();
+  Sample sample{};
+  for (uintptr_t i = 1; i <= 300; ++i) table->Insert(i << 32, sample);
+  for (uintptr_t i = 1; i <= 300; ++i) {
+    ASSERT_TRUE(table->MayHoldAtAGlance(i << 32));
+    table->Remove(i << 32, sample);
+  }
+}
+
+TEST(SampleTable, ReadersWithNoLockNeverMissABlockWhileItGrowsAndShifts) {
+  const auto table = std::make_unique<SampleTable>();
+  const auto key = [](uint64_t i) { return Mix(0, i) << 4; };
+  constexpr uint64_t kKeys = 200000;
+  std::atomic<uint64_t> inserted{0};  // Even keys below this stay; odd ones come and go.
+  const auto read = [&] {
+    for (uint64_t turn = 0, count = 0; (count = inserted) < kKeys; ++turn) {
+      if (count == 0) continue;
+      const uintptr_t kept = key((count - 1 - turn % std::min<uint64_t>(count, 200)) / 2 * 2);
+      ASSERT_TRUE(table->MayHoldAtAGlance(kept) && table->MayHold(kept));
+    }
+  };
+  std::thread first(read);
+  std::thread second(read);
+  Sample sample{};
+  for (uint64_t i = 0; i < kKeys; inserted = ++i) {
+    table->Insert(key(i), sample);
+    if (i % 2 == 1 && i > 100) table->Remove(key(i - 100), sample);
+  }
+  first.join();
+  second.join();
+}
+
+}  // namespace
+}  // namespace tfleak

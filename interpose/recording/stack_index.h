@@ -1,0 +1,43 @@
+// Finds a stack's node in the catalog with one probe, by a hash that runs from the outermost frame
+// inwards. Does not call malloc. Not thread safe.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_STACK_INDEX_H_
+#define TFLEAK_INTERPOSE_RECORDING_STACK_INDEX_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "capture/catalog.h"
+#include "capture/mapped.h"
+
+namespace tfleak {
+
+class StackIndex {
+ public:
+  StackIndex(Catalog& catalog, size_t most_nodes) : catalog_(catalog), most_nodes_(most_nodes) {}
+
+  // `hashes[i]` covers frames 0 (the outermost) to i. `frame_at(i)` is asked for the frames of new
+  // nodes, in order. At the limit, a new stack is cut back to the part that is known.
+  template <typename FrameAt>
+  uint32_t Intern(const uint64_t* hashes, size_t depth, FrameAt frame_at) {
+    size_t known = depth;
+    uint32_t node = 0;
+    while (known > 0 && (node = nodes_.Find(hashes[known - 1])) == 0) --known;
+    for (; known < depth && !full(); ++known) {
+      node = catalog_.Add(NodeRecord{node, frame_at(known)});
+      if (node != 0) nodes_.Set(hashes[known], node);
+    }
+    return node;
+  }
+
+  bool full() const { return nodes_.size() >= most_nodes_; }
+
+ private:
+  Catalog& catalog_;
+  size_t most_nodes_;
+  MappedIndex nodes_;
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_STACK_INDEX_H_

@@ -1,7 +1,0 @@
-#include "interpose/thread_state.h"
-
-namespace tfleak {
-
-__thread ThreadState this_thread __attribute__((tls_model("initial-exec")));
-
-}  // namespace tfleak

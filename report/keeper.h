@@ -1,0 +1,45 @@
+// What keeps some memory: the container that grows, and the way to it and on to the blocks.
+// Plain data, and part of the model. Names and types are raw bytes from the recorded program.
+
+#ifndef TFLEAK_REPORT_KEEPER_H_
+#define TFLEAK_REPORT_KEEPER_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tfleak {
+
+struct KeeperLink {
+  std::string name;  // "histories", ".model", "[...]"; empty for a native pointer.
+  std::string type;  // "list", "Sequential", "tensorflow::TensorHandle".
+};
+
+struct Keeper {
+  enum class Kind {
+    kContainer,     // A root reaches the blocks through it.
+    kGarbage,       // No root does, and a reference cycle keeps them. `path` begins with the cycle.
+    kUnreferenced,  // Nothing points to them. `path` is empty.
+  };
+  Kind kind = Kind::kContainer;
+  std::string name;              // As the user would write or search for it: "Meter.results".
+  std::string type;              // "list", "functools._lru_cache_wrapper".
+  std::vector<KeeperLink> path;  // From a root down to the blocks.
+  size_t link = 0;               // The keeper's own place in `path`.
+  bool is_users = false;         // The path begins at a name in the user's own code.
+  std::string file;              // Of the module or function with that name, if it is known.
+
+  // Its number of items at each search that saw it, oldest first.
+  struct Length {
+    uint32_t clock;  // Of the capture's last point before the search.
+    int64_t items;
+  };
+  std::vector<Length> lengths;
+  std::optional<int64_t> most_items;  // A deque's maxlen, or an lru_cache's maxsize.
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_KEEPER_H_

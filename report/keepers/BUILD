@@ -1,0 +1,14 @@
+cc_library(
+    name = "keepers",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    visibility = ["//report:__subpackages__"],
+    deps = [
+        "//capture:reader",
+        "//report:keeper",
+        "@prefix//:absl",
+    ],
+)

@@ -1,0 +1,46 @@
+// Turns the paths that the job's searches found into keepers.
+
+#ifndef TFLEAK_REPORT_KEEPERS_KEEPERS_H_
+#define TFLEAK_REPORT_KEEPERS_KEEPERS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "capture/reader.h"
+#include "report/keeper.h"
+
+namespace tfleak {
+
+struct KeeperShare {
+  uint32_t keeper;  // Indexes KeeperMap::keepers.
+  double share;     // Of the context's judged bytes. What the shares leave of 1 is unknown.
+};
+
+struct KeeperMap {
+  std::vector<Keeper> keepers;
+  std::vector<std::vector<KeeperShare>> of_context;  // Indexed like Capture::contexts.
+  uint32_t clock = 0;                                // Of the search that was used; 0 if none was.
+};
+
+// All the searches of one process.
+class Searches {
+ public:
+  Searches() = default;
+  // Reads those that lie beside the capture file at `path`. Damage loses only keepers.
+  Searches(const std::string& /*path*/, const Capture& capture)
+      : contexts_(capture.contexts.size()) {}
+
+  // The keepers of the blocks that were born after the point with clock `first` and up to the one
+  // with clock `last`, by the search that saw most of them still as they were at `last`.
+  KeeperMap KeepersOf(uint32_t /*first*/, uint32_t /*last*/) const {
+    return {{}, std::vector<std::vector<KeeperShare>>(contexts_)};
+  }
+
+ private:
+  size_t contexts_ = 0;
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_KEEPERS_KEEPERS_H_
