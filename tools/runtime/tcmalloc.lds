@@ -6,6 +6,7 @@
     __libc_realloc; __libc_valloc; __posix_memalign;
     tc_*;
     MallocExtension_*;
+    _ZN22TCMallocImplementation6Ranges*;
   local:
     *;
 };
