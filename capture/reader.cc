@@ -72,8 +72,8 @@ class Builder {
       if (++records_ > kMaxRecords) return false;
       if (!Dispatch<HeaderRecord, NoteRecord, StringRecord, ModuleRecord, FrameRecord, NodeRecord,
                     DatasetOpRecord, StageRecord, ContextRecord, ChangeRecord, PointRecord,
-                    LoopRecord, MarkRecord, StageCountRecord, EndRecord, PoolRecord, FailureRecord>(
-              type, body)) {
+                    LoopRecord, MarkRecord, StageCountRecord, EndRecord, PoolRecord, FailureRecord,
+                    CellLineRecord>(type, body)) {
         return false;
       }
     }
@@ -218,6 +218,10 @@ class Builder {
         failure.requested | failure.limit | failure.in_use | failure.largest_free;
     return Keep(failure.context < out_.contexts.size() && sizes < kMaxNumber, failure,
                 out_.failures);
+  }
+
+  bool Add(const CellLineRecord& line) {
+    return Keep(IsText(line.file) && IsText(line.text), line, out_.cell_lines);
   }
 
   bool Add(const EndRecord& end) {

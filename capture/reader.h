@@ -58,6 +58,7 @@ struct Capture {
   std::vector<Mark> marks;      // Ordered by point.
   std::vector<PoolRecord> pools;
   std::vector<FailureRecord> failures;  // Oldest first.
+  std::vector<CellLineRecord> cell_lines;
   EndRecord end;
   bool running = false;
   std::string damage;  // Why reading stopped early, if it did.

@@ -235,6 +235,16 @@ struct FailureRecord {
   TFLEAK_RECORD(17, clock, context, requested, limit, in_use, largest_free)
 };
 
+// A line of a notebook's cell that some frame names. No file holds a cell, so the capture does. Of
+// several records for one file, the last gives its number.
+struct CellLineRecord {
+  uint32_t file = 0;    // As in FrameRecord.
+  uint32_t number = 0;  // The 4 of In[4]; 0 if unknown.
+  uint64_t line = 0;
+  uint32_t text = 0;
+  TFLEAK_RECORD(18, file, number, line, text)
+};
+
 enum class EndKind : uint8_t {
   kNone,  // Takes back kExec, after an exec that failed.
   kExit,  // `value` is the status.
