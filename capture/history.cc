@@ -1,7 +1,6 @@
 #include "capture/history.h"
 
 #include <algorithm>
-#include <array>
 #include <tuple>
 #include <utility>
 
@@ -12,12 +11,8 @@ namespace {
 
 constexpr uint64_t kFullDetail = 64;
 constexpr uint64_t kLeastDetail = 16;
-constexpr uint64_t kSiblingDetail = 8;
-// Besides the chosen loop, the latest few keep full detail and some more keep a little.
-constexpr uint32_t kDetailedLoops = 4;
-constexpr uint32_t kRememberedLoops = 32;
-// So that a run can be compared with one that was killed before its outer loop had run enough.
-constexpr int kRememberedInnerLoops = 3;
+constexpr uint64_t kSlightDetail = 8;
+constexpr size_t kKeptFailures = 32;
 constexpr int kKeptCollections = 3;
 constexpr size_t kSparePoints = 1024;
 constexpr size_t kSpareChanges = 32768;
@@ -44,18 +39,109 @@ History::Change Normalised(History::Change change) {
           ChangeKind::kBorn, -change.bytes, -change.variance};
 }
 
-// The nanos and id of the shortest inner loop that is remembered; zeros if all of them are.
-std::pair<uint64_t, uint32_t> InnerLoopCutoff(const MappedVector<LoopRecord>& loops) {
-  std::array<std::pair<uint64_t, uint32_t>, kRememberedInnerLoops> longest{};
-  for (const LoopRecord& loop : loops) {
-    if (!RanEnough(loop) || !IsOutranked(loops.begin(), loop)) continue;
-    auto& shortest = *std::min_element(longest.begin(), longest.end());
-    shortest = std::max(shortest, std::pair(loop.nanos, loop.id));
+// What thinning knows of one loop's marks.
+struct Series {
+  uint32_t last_clock;
+  uint64_t nanos;  // These two are 0 for a library's short loop over layers or variables.
+  uint64_t rise;   // From the lowest of its marks to the highest later one.
+  int64_t lowest;
+  uint64_t detail;  // 0 keeps nothing.
+  uint64_t next_pass;
+};
+
+// A loop keeps its marks if it is among the first by any one of these measures.
+struct Merit {
+  uint64_t (*measure)(const Series& series);
+  size_t detailed;    // This many loops keep enough for an exact rate,
+  size_t remembered;  // and this many enough to be judged.
+};
+
+constexpr Merit kMerits[] = {
+    {[](const Series& series) { return series.nanos; }, 4, 48},
+    {[](const Series& series) { return series.rise; }, 4, 16},
+    // A loop that has only just begun has no other merit yet, and its first marks cannot be redone.
+    {[](const Series& series) -> uint64_t { return series.last_clock; }, 3, 32},
+};
+
+void GrantDetail(MappedVector<Series>& series, uint64_t full_detail) {
+  MappedVector<Series*> ranking;
+  for (Series& each : series) {
+    if (each.last_clock != 0) ranking.Push(&each);
   }
-  return *std::min_element(longest.begin(), longest.end());
+  for (const Merit& merit : kMerits) {
+    std::sort(ranking.begin(), ranking.end(), [&](const Series* a, const Series* b) {
+      return std::pair(merit.measure(*a), a) > std::pair(merit.measure(*b), b);
+    });
+    for (size_t i = 0; i < std::min(merit.remembered, ranking.size()); ++i) {
+      if (merit.measure(*ranking[i]) == 0) break;
+      ranking[i]->detail =
+          std::max(ranking[i]->detail, i < merit.detailed ? full_detail : kSlightDetail);
+    }
+  }
 }
 
 }  // namespace
+
+// The live bytes at each point, and the points at which the host's and each device's peaked.
+class History::LiveBytes {
+ public:
+  LiveBytes(const History& history, const Catalog* catalog) {
+    const Change* change = history.changes_.begin();
+    for (const PointRecord& point : history.points_) {
+      for (; change != history.changes_.end() && change->clock <= point.clock; ++change) {
+        Add(catalog == nullptr ? ContextRecord{} : catalog->Get<ContextRecord>(change->context),
+            change->kind == ChangeKind::kBorn ? change->bytes : -change->bytes);
+      }
+      int64_t total = 0;
+      for (Memory& memory : memories_) {
+        if (memory.live > memory.peak)
+          memory = {memory.pool, point.clock, memory.live, memory.live};
+        total += memory.live;
+      }
+      totals_.Push({point.clock, total});
+    }
+  }
+
+  // Of all memories together.
+  int64_t At(uint32_t clock) const {
+    const Total* total = std::partition_point(
+        totals_.begin(), totals_.end(), [&](const Total& each) { return each.clock < clock; });
+    return total == totals_.end() ? 0 : total->bytes;
+  }
+
+  bool IsPeak(uint32_t clock) const {
+    return std::any_of(memories_.begin(), memories_.end(),
+                       [&](const Memory& memory) { return memory.peak_clock == clock; });
+  }
+
+ private:
+  struct Memory {
+    uint32_t pool;  // 0 for the host.
+    uint32_t peak_clock;
+    int64_t live;
+    int64_t peak;
+  };
+
+  struct Total {
+    uint32_t clock;
+    int64_t bytes;
+  };
+
+  void Add(const ContextRecord& context, int64_t bytes) {
+    // A pool's reserve holds its blocks, which are counted already.
+    if (context.domain == Domain::kPoolReserve) return;
+    const uint32_t pool = context.domain == Domain::kDevice ? context.pool : 0;
+    for (Memory& memory : memories_) {
+      if (memory.pool != pool) continue;
+      memory.live += bytes;
+      return;
+    }
+    memories_.Push({pool, 0, bytes, 0});
+  }
+
+  MappedVector<Memory> memories_;
+  MappedVector<Total> totals_;
+};
 
 void History::Born(uint32_t context, Weight weight) {
   Add({clock_, clock_, context, ChangeKind::kBorn, static_cast<int64_t>(weight.bytes),
@@ -91,15 +177,20 @@ bool History::MarkIsDue(uint64_t pass, uint64_t last_marked_pass) {
 }
 
 bool History::WantsCoarsening() const {
-  return points_.size() > points_kept_ + kSparePoints ||
+  return points_.size() > points_kept_ + kSparePoints || failures_.size() > 2 * kKeptFailures ||
          changes_.size() > changes_kept_ + std::max(kSpareChanges, changes_kept_ / 2);
 }
 
-void History::Coarsen(const MappedVector<LoopRecord>& loops) {
+void History::Coarsen(const MappedVector<LoopRecord>& loops, const Catalog* catalog) {
   if (points_.empty()) return;
   pending_.Clear();
-  ThinMarks(loops);
-  ThinPoints();
+  if (failures_.size() > kKeptFailures) {
+    std::copy(failures_.end() - kKeptFailures, failures_.end(), failures_.begin());
+    failures_.Resize(kKeptFailures);
+  }
+  const LiveBytes live(*this, catalog);
+  ThinMarks(loops, live);
+  ThinPoints(live);
   MergeChanges();
   settled_ = changes_kept_ = changes_.size();
   for (; settled_ > 0 && changes_[settled_ - 1].clock == clock_; --settled_) {
@@ -113,46 +204,38 @@ void History::Coarsen(const MappedVector<LoopRecord>& loops) {
   if (deaths < kManyDeaths / 4) detail_ = std::min(kFullDetail, detail_ * 2);
 }
 
-void History::ThinMarks(const MappedVector<LoopRecord>& loops) {
-  struct Series {
-    uint32_t last_clock;
-    uint64_t stride;  // 0 keeps nothing.
-    uint64_t next_pass;
-  };
+void History::ThinMarks(const MappedVector<LoopRecord>& loops, const LiveBytes& live) {
   MappedVector<Series> series;
   if (!series.Resize(loops.size())) return;
-  const LoopRecord* chosen = ChooseLoop(loops.begin(), loops.size());
-  const auto cutoff = InnerLoopCutoff(loops);
-  uint32_t recent = 0;
-  for (size_t i = marks_.size(); i-- > 0;) {
-    const LoopRecord& loop = loops[marks_[i].record.loop - 1];
+  for (const Mark& mark : marks_) {
+    const LoopRecord& loop = loops[mark.record.loop - 1];
     Series& own = series[loop.id - 1];
-    if (own.last_clock != 0) continue;
-    own.last_clock = marks_[i].clock;
-    if (IsOutranked(loops.begin(), loop)) {
-      if (RanEnough(loop) && std::pair(loop.nanos, loop.id) >= cutoff)
-        own.stride = Stride(loop.passes, detail_ / 2);
-      continue;
-    }
-    // A slow outer loop is marked rarely and may yet be chosen.
-    const bool may_be_chosen = loop.kind == LoopKind::kUser && loop.passes < kLeastPasses;
-    if (&loop == chosen || ++recent <= kDetailedLoops) {
-      own.stride = Stride(loop.passes, detail_);
-    } else if (recent <= kRememberedLoops || may_be_chosen) {
-      own.stride = Stride(loop.passes, kSiblingDetail);
-    }
+    const int64_t bytes = live.At(mark.clock);
+    own.lowest = own.last_clock == 0 ? bytes : std::min(own.lowest, bytes);
+    own.last_clock = mark.clock;
+    if (loop.kind == LoopKind::kLibrary && !RanEnough(loop)) continue;
+    own.nanos = loop.nanos + 1;
+    own.rise = std::max<uint64_t>(own.rise, bytes - own.lowest);
+  }
+  GrantDetail(series, detail_);
+  if (const LoopRecord* chosen = ChooseLoop(loops.begin(), loops.size()))
+    series[chosen->id - 1].detail = detail_;
+  for (const LoopRecord& loop : loops) {
+    uint64_t& detail = series[loop.id - 1].detail;
+    if (detail > kSlightDetail && IsOutranked(loops.begin(), loop)) detail /= 2;
   }
   marks_.RemoveIf([&](const Mark& mark) {
     Series& own = series[mark.record.loop - 1];
     const uint64_t pass = mark.record.pass;
-    if (own.stride == 0) return true;
+    if (own.detail == 0) return true;
     if (pass < own.next_pass && pass > kLeastPasses && mark.clock != own.last_clock) return true;
-    own.next_pass = ((pass - 1) / own.stride + 1) * own.stride + 1;
+    const uint64_t stride = Stride(loops[mark.record.loop - 1].passes, own.detail);
+    own.next_pass = ((pass - 1) / stride + 1) * stride + 1;
     return false;
   });
 }
 
-void History::ThinPoints() {
+void History::ThinPoints(const LiveBytes& live) {
   int collections = std::count_if(points_.begin(), points_.end(), [](const PointRecord& point) {
     return point.kind == PointKind::kCollected;
   });
@@ -165,7 +248,12 @@ void History::ThinPoints() {
     const bool marked = mark != marks_.end() && mark->clock == point.clock;
     const bool special = point.kind == PointKind::kCollected ? --collections < kKeptCollections
                                                              : point.kind != PointKind::kOrdinary;
-    if (!marked && !special && point.nanos < next_nanos && point.clock != last_clock) return true;
+    const bool failed =
+        std::any_of(failures_.begin(), failures_.end(),
+                    [&](const FailureRecord& failure) { return failure.clock == point.clock; });
+    const bool needed =
+        marked || special || failed || live.IsPeak(point.clock) || point.clock == last_clock;
+    if (!needed && point.nanos < next_nanos) return true;
     next_nanos = (point.nanos / stride + 1) * stride;
     return false;
   });

@@ -8,6 +8,7 @@
 
 #include <cstdint>
 
+#include "capture/catalog.h"
 #include "capture/mapped.h"
 #include "capture/records.h"
 
@@ -48,8 +49,10 @@ class History {
   static bool MarkIsDue(uint64_t pass, uint64_t last_marked_pass);
 
   bool WantsCoarsening() const;
-  // Keeps the last point. `loops[id - 1]` is the loop with that id.
-  void Coarsen(const MappedVector<LoopRecord>& loops);
+  // Keeps the last point, those of the latest failures, and the one at which each memory's live
+  // bytes peaked. `loops[id - 1]` is the loop with that id. Without a catalog of the contexts, all
+  // blocks are the host's.
+  void Coarsen(const MappedVector<LoopRecord>& loops, const Catalog* catalog = nullptr);
 
   // Each is ordered by clock. The last changes may be waiting for their point.
   const MappedVector<PointRecord>& points() const { return points_; }
@@ -58,9 +61,11 @@ class History {
   const MappedVector<FailureRecord>& failures() const { return failures_; }
 
  private:
+  class LiveBytes;
+
   void Add(const Change& change);
-  void ThinMarks(const MappedVector<LoopRecord>& loops);
-  void ThinPoints();
+  void ThinMarks(const MappedVector<LoopRecord>& loops, const LiveBytes& live);
+  void ThinPoints(const LiveBytes& live);
   void MergeChanges();
 
   uint32_t clock_ = 1;

@@ -1,5 +1,6 @@
 #include "capture/history.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <random>
@@ -98,25 +99,81 @@ TEST(History, DoesNotGrowWithTime) {
   EXPECT_EQ(job.history.marks().back().record.pass, 100000U);
 }
 
-TEST(History, RemembersTheLongestLoopsInsideTheChosenOne) {
-  History history;
-  MappedVector<LoopRecord> loops;
-  loops.Push({1, 0, LoopKind::kUser, 0, 0, /*passes=*/10, /*entries=*/1, /*nanos=*/100});
-  for (uint32_t id = 2; id <= 6; ++id) {
-    loops.Push({id, 1, LoopKind::kUser, 0, 0, /*passes=*/1000, /*entries=*/7, /*nanos=*/id});
-    for (uint64_t pass = 1; pass <= 1000; ++pass) {
-      history.AddPoint({});
-      history.AddMark({id, pass});
+// Runs loops one after another.
+class Phases {
+ public:
+  uint32_t Run(uint64_t passes, uint64_t nanos, uint64_t bytes_per_pass = 0, uint32_t parent = 0) {
+    const auto id = static_cast<uint32_t>(loops_.size() + 1);
+    loops_.Push({id, parent, LoopKind::kUser, 0, 0, passes, /*entries=*/1, nanos});
+    for (uint64_t pass = 1; pass <= passes; ++pass) {
+      history_.AddPoint({});
+      history_.AddMark({id, pass});
+      history_.Born(1, {bytes_per_pass, 0});
     }
+    history_.Coarsen(loops_);
+    return id;
   }
-  history.Coarsen(loops);
-  std::map<uint32_t, int> marks;
-  for (const auto& mark : history.marks()) ++marks[mark.record.loop];
-  EXPECT_EQ(marks[2] + marks[3], 0);
-  for (const uint32_t id : {4, 5, 6}) {
-    EXPECT_GE(marks[id], 32);
-    EXPECT_LE(marks[id], 80);
+
+  size_t MarksOf(uint32_t loop) const {
+    return std::count_if(history_.marks().begin(), history_.marks().end(),
+                         [&](const History::Mark& mark) { return mark.record.loop == loop; });
   }
+  size_t points() const { return history_.points().size(); }
+
+ private:
+  History history_;
+  MappedVector<LoopRecord> loops_;
+};
+
+TEST(History, KeepsTheLoopsThatRanLongOrGrewAmongHundreds) {
+  Phases job;
+  const uint32_t folds = job.Run(5, 9000);
+  const uint32_t epochs = job.Run(10, 8000);
+  const uint32_t batches = job.Run(1000, 7000, 0, epochs);
+  const uint32_t short_leak = job.Run(200, 1, 4096);
+  for (int i = 0; i < 300; ++i) job.Run(200, 100);
+  EXPECT_EQ(job.MarksOf(folds), 5U);
+  EXPECT_EQ(job.MarksOf(epochs), 10U);
+  EXPECT_GE(job.MarksOf(batches), 32U);
+  EXPECT_GE(job.MarksOf(short_leak), 64U);
+  EXPECT_LT(job.points(), 2500U);
+}
+
+bool HasPoint(const History& history, uint32_t clock) {
+  return std::any_of(history.points().begin(), history.points().end(),
+                     [&](const PointRecord& point) { return point.clock == clock; });
+}
+
+TEST(History, KeepsThePeakOfEachMemory) {
+  Catalog catalog;
+  const uint32_t host = catalog.Intern(ContextRecord{});
+  const uint32_t device = catalog.Intern(ContextRecord{Domain::kDevice, 0, 0, 0, 0, 0, /*pool=*/1});
+  History history;
+  for (uint32_t clock = 1; clock <= 1000; ++clock) {
+    history.Born(host, {clock == 333 ? 9000U : 1000U, 0});
+    history.Born(device, {clock == 777 ? 20U : 10U, 0});
+    history.AddPoint({});
+    history.Died(host, clock, {clock == 333 ? 9000U : 1000U, 0}, false);
+    history.Died(device, clock, {clock == 777 ? 20U : 10U, 0}, false);
+  }
+  history.Coarsen({}, &catalog);
+  EXPECT_LT(history.points().size(), 10U);
+  EXPECT_TRUE(HasPoint(history, 333));
+  EXPECT_TRUE(HasPoint(history, 777));
+}
+
+TEST(History, KeepsTheLatestFailuresWithTheirPoints) {
+  History history;
+  for (uint32_t clock = 1; clock <= 1000; ++clock) {
+    history.AddPoint({});
+    if (clock % 3 == 0) history.AddFailure({clock});
+    if (history.WantsCoarsening()) history.Coarsen({});
+  }
+  history.Coarsen({});
+  EXPECT_EQ(history.failures().size(), 32U);
+  EXPECT_EQ(history.failures().back().clock, 999U);
+  for (const FailureRecord& failure : history.failures())
+    EXPECT_TRUE(HasPoint(history, failure.clock));
 }
 
 TEST(History, ForgetsABlockThatNoPointSaw) {

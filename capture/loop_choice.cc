@@ -17,12 +17,19 @@ auto Merit(const LoopRecord& loop) {
   return std::make_tuple(rank, loop.nanos);
 }
 
+bool Outranks(const LoopRecord& outer, const LoopRecord& inner) {
+  // A notebook's cells do unlike things, so a loop in one of them stands for itself.
+  if (outer.kind == LoopKind::kCell || !RanEnough(outer)) return false;
+  // A few threads that each run a long loop are workers, not requests.
+  return outer.kind != LoopKind::kRequest || inner.passes / outer.passes <= outer.passes;
+}
+
 }  // namespace
 
 bool IsOutranked(const LoopRecord* loops, const LoopRecord& loop) {
   uint32_t id = loop.parent;
   for (int depth = 0; id != 0 && depth < kDeepestNesting; ++depth, id = loops[id - 1].parent) {
-    if (RanEnough(loops[id - 1])) return true;
+    if (Outranks(loops[id - 1], loop)) return true;
   }
   return false;
 }

@@ -1,5 +1,9 @@
 #include "capture/python_files.h"
 
+#include <algorithm>
+#include <charconv>
+#include <iterator>
+
 #include "capture/strings.h"
 
 namespace tfleak {
@@ -21,6 +25,38 @@ constexpr Package kPackages[] = {
     {"_pytest/", FileOwner::kHost},        {"pluggy/", FileOwner::kHost},
 };
 
+// Installed packages, by the beginning of their path.
+constexpr std::string_view kServerPackages[] = {
+    "aiohttp/", "anyio/",    "asgiref/",  "bentoml/",   "billiard/", "bottle.py", "celery/",
+    "cheroot/", "cherrypy/", "django/",   "falcon/",    "fastapi/",  "flask",     "gevent/",
+    "gradio/",  "grpc/",     "gunicorn/", "hypercorn/", "joblib/",   "kombu/",    "quart/",
+    "ray/",     "rq/",       "sanic/",    "starlette/", "tornado/",  "trio/",     "twisted/",
+    "uvicorn/", "uvloop/",   "waitress/", "werkzeug/",
+};
+
+// The standard library's.
+constexpr std::string_view kServerModules[] = {
+    "/asyncio/",        "/concurrent/",  "/http/server.py", "/multiprocessing/",
+    "/socketserver.py", "/threading.py", "/wsgiref/",       "/xmlrpc/server.py",
+};
+
+constexpr std::string_view kIPythonCell = "<ipython-input-";
+
+// The path below the folder of installed packages; empty if the file is not installed.
+std::string_view InstalledPath(std::string_view file) {
+  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
+    const size_t at = file.rfind(folder);
+    if (at == std::string_view::npos) continue;
+    file.remove_prefix(at + folder.size());
+    return file;
+  }
+  return {};
+}
+
+bool IsStandardLibrary(std::string_view file) {
+  return Contains(file, "/lib/python3") || Contains(file, "/lib64/python3");
+}
+
 // AutoGraph writes the converted source of a function to a temporary file.
 bool IsGenerated(std::string_view file) {
   constexpr std::string_view kOldStyle = "/tmp/tmpXXXXXXXX.py";
@@ -32,23 +68,56 @@ bool IsGenerated(std::string_view file) {
 
 FileOwner OwnerOf(std::string_view file) {
   if (StartsWith(file, "<frozen importlib")) return FileOwner::kImporter;
+  // From 3.13 a call of a class gets a frame with this for a file, once the call is specialised.
+  if (file == "__init__") return FileOwner::kFramework;
   if (StartsWith(file, "<")) {
-    const bool typed = file == "<string>" || file == "<stdin>" || Contains(file, "input-");
+    const bool typed = file == "<string>" || file == "<stdin>" || Contains(file, "input-") ||
+                       StartsWith(file, "<timed ");  // The body of IPython's %%time.
     return typed ? FileOwner::kUser : FileOwner::kFramework;
   }
-  for (const std::string_view folder : {"/site-packages/", "/dist-packages/"}) {
-    const size_t at = file.rfind(folder);
-    if (at == std::string_view::npos) continue;
-    file.remove_prefix(at + folder.size());
+  if (const std::string_view path = InstalledPath(file); !path.empty()) {
     for (const Package& package : kPackages) {
-      if (StartsWith(file, package.prefix)) return package.owner;
+      if (StartsWith(path, package.prefix)) return package.owner;
     }
     return FileOwner::kPackage;
   }
-  if (Contains(file, "/lib/python3") || Contains(file, "/lib64/python3")) {
+  if (IsStandardLibrary(file)) {
     return Contains(file, "/unittest/") ? FileOwner::kHost : FileOwner::kFramework;
   }
   return IsGenerated(file) ? FileOwner::kFramework : FileOwner::kUser;
+}
+
+bool DispatchesRequests(std::string_view file) {
+  if (const std::string_view path = InstalledPath(file); !path.empty()) {
+    return std::any_of(std::begin(kServerPackages), std::end(kServerPackages),
+                       [&](std::string_view package) { return StartsWith(path, package); });
+  }
+  return IsStandardLibrary(file) &&
+         std::any_of(std::begin(kServerModules), std::end(kServerModules),
+                     [&](std::string_view module) { return Contains(file, module); });
+}
+
+bool IsCell(std::string_view file) {
+  if (StartsWith(file, kIPythonCell)) return true;
+  // ipykernel's are "/tmp/ipykernel_PID/HASH.py", with both in decimal.
+  constexpr std::string_view kFolder = "/ipykernel_";
+  const size_t at = file.rfind(kFolder);
+  if (at == std::string_view::npos) return false;
+  file.remove_prefix(at + kFolder.size());
+  file.remove_prefix(std::min(file.find_first_not_of("0123456789/"), file.size()));
+  return file == ".py";
+}
+
+uint32_t CellNumberOf(std::string_view file) {
+  uint32_t number = 0;
+  if (StartsWith(file, kIPythonCell))
+    std::from_chars(file.data() + kIPythonCell.size(), file.data() + file.size(), number);
+  return number;
+}
+
+std::string_view CellIdentity(std::string_view file) {
+  if (StartsWith(file, kIPythonCell)) file.remove_prefix(file.rfind('-'));
+  return file;
 }
 
 void UserScope::Enter(FileOwner owner, std::string_view function) {

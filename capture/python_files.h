@@ -3,6 +3,7 @@
 #ifndef TFLEAK_CAPTURE_PYTHON_FILES_H_
 #define TFLEAK_CAPTURE_PYTHON_FILES_H_
 
+#include <cstdint>
 #include <string_view>
 
 namespace tfleak {
@@ -16,6 +17,17 @@ enum class FileOwner {
 };
 
 FileOwner OwnerOf(std::string_view file);
+
+// Whether the file is part of a server, a pool of workers or an event loop: a library that calls
+// the user's code once for each request or task.
+bool DispatchesRequests(std::string_view file);
+
+// Whether the name is one that IPython or ipykernel gives to a notebook's cell.
+bool IsCell(std::string_view file);
+// The 4 of "<ipython-input-4-9f2c>". 0 for any other name; ipykernel's hold no number.
+uint32_t CellNumberOf(std::string_view file);
+// The part of the name that stays the same when the same cell is run again. All of any other name.
+std::string_view CellIdentity(std::string_view file);
 
 // Tells, frame by frame from the outermost, whether the user's variables may be released before the
 // program ends: those of a function, or of a script that runpy, cProfile or exec runs for another.

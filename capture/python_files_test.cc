@@ -26,6 +26,24 @@ TEST(OwnerOf, JudgesByThePath) {
   for (const auto& [file, owner] : kCases) EXPECT_EQ(OwnerOf(file), owner) << file;
 }
 
+TEST(DispatchesRequests, KnowsServersButNotTheUsersFilesOfTheSameName) {
+  EXPECT_TRUE(DispatchesRequests("/usr/lib/python3.11/socketserver.py"));
+  EXPECT_TRUE(DispatchesRequests("/env/lib/python3.11/site-packages/flask/app.py"));
+  EXPECT_FALSE(DispatchesRequests("/env/lib/python3.11/site-packages/mine/threading.py"));
+  EXPECT_FALSE(DispatchesRequests("/home/me/asyncio/main.py"));
+  EXPECT_FALSE(DispatchesRequests("/usr/lib/python3.11/runpy.py"));
+}
+
+TEST(Cells, AreKnownByTheirNames) {
+  EXPECT_TRUE(IsCell("<ipython-input-14-9f2c>"));
+  EXPECT_TRUE(IsCell("/tmp/ipykernel_12/345.py"));
+  EXPECT_FALSE(IsCell("/env/site-packages/ipykernel_launcher.py"));
+  EXPECT_EQ(CellNumberOf("<ipython-input-14-9f2c>"), 14U);
+  EXPECT_EQ(CellNumberOf("/tmp/ipykernel_12/345.py"), 0U);
+  EXPECT_EQ(CellIdentity("<ipython-input-14-9f2c>"), CellIdentity("<ipython-input-2-9f2c>"));
+  EXPECT_NE(CellIdentity("<ipython-input-14-9f2c>"), CellIdentity("<ipython-input-14-77aa>"));
+}
+
 bool IsTransient(std::initializer_list<std::pair<FileOwner, std::string_view>> frames) {
   UserScope scope;
   for (const auto& [owner, function] : frames) scope.Enter(owner, function);

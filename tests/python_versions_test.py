@@ -1,4 +1,4 @@
-"""Stacks and pymalloc, on the Python under test or on every one in the folder that --envs names."""
+"""Stacks, loops and pymalloc, on the Python under test or on each in the folder of --envs."""
 
 import functools
 import re
@@ -6,6 +6,7 @@ import re
 import pytest
 
 import harness
+from capture_records import Records
 
 SCRIPT = harness.PROGRAMS / "small_objects.py"
 BYTES_PER_ITERATION = 200 * (433 + 8)
@@ -34,6 +35,22 @@ def test_the_layout_matches_the_headers_and_the_opcode_tables(tmp_path, interpre
     assert (
         harness.run(interpreter, harness.PROGRAMS / "python_opcodes.py").stdout.strip() == opcodes
     )
+
+
+@pytest.mark.parametrize("launcher", [(), ("-m", "cProfile", "-o", "/dev/null")], ids=["", "run"])
+def test_every_loop_and_request_gets_its_true_count(tmp_path, interpreter, launcher):
+    if row_of(interpreter) is None:
+        pytest.skip("this version has no row")
+    script, library = harness.PROGRAMS / "counted_loops.py", tmp_path / "libtensorflow.so"
+    harness.run("gcc", "-shared", "-fPIC", harness.PROGRAMS / "empty_tensorflow.c", "-o", library)
+    harness.preload(tmp_path, interpreter, *launcher, script, library)
+    expected = [
+        (number, comment[1], int(comment[2]))
+        for number, line in enumerate(script.read_text().splitlines(), 1)
+        if (comment := re.search(r"# (\w+) (\d+)$", line))
+    ]
+    loops = Records(tmp_path).loops()
+    assert sorted((loop.line, loop.kind, loop.passes) for loop in loops if loop.line) == expected
 
 
 @pytest.mark.parametrize(

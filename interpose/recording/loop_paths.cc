@@ -4,8 +4,10 @@
 #include <iterator>
 
 #include "interpose/probes/python/code.h"
+#include "interpose/probes/python/code_loops.h"
 #include "interpose/probes/python/iterators.h"
 #include "interpose/probes/python/runtime.h"
+#include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
 
 namespace tfleak {
@@ -37,9 +39,8 @@ uint32_t LoopPaths::Find(uint32_t stack) {
   if (depth != 0) return 0;  // The stack was cut at the limit of the table.
   Surroundings around;
   for (; depth < stacks_.depth(); ++depth) {
-    AddLevels(depth, around);
+    AddLevels(Describe(depth), around);
     around.caller = nodes_[depth];
-    around.key = Mix(around.key, writer_.catalog().Get<NodeRecord>(nodes_[depth]).frame);
   }
   if (!ends_.Push(levels_.size())) return 0;
   numbers_.Set(stack, ends_.size());
@@ -52,39 +53,105 @@ LoopPaths::Path LoopPaths::Get(uint32_t number) const {
   return {levels_.begin() + begin, ends_[number - 1] - begin};
 }
 
-void LoopPaths::AddLevels(size_t depth, Surroundings& around) {
-  Catalog& catalog = writer_.catalog();
-  const PythonStacks::LiveFrame& frame = stacks_.frame(depth);
-  const uint32_t frame_id = catalog.Get<NodeRecord>(nodes_[depth]).frame;
-  const PythonStacks::Site site = stacks_.SiteOf(frame_id);
-  const FileOwner owner = site.owner;
-  const auto record = catalog.Get<FrameRecord>(frame_id);
+LoopPaths::Frame LoopPaths::Describe(size_t depth) {
+  const Catalog& catalog = writer_.catalog();
+  const uint32_t id = catalog.Get<NodeRecord>(nodes_[depth]).frame;
+  const PythonStacks::Site site = stacks_.SiteOf(id);
+  if (orders_.Resize(std::max<size_t>(orders_.size(), id + 1)) && orders_[id] == 0)
+    orders_[id] = RunningOrder(*python.layout, stacks_.frame(depth).code, site.instruction);
+  const auto record = catalog.Get<FrameRecord>(id);
   const std::string_view function = catalog.Text(record.function);
-  around.scope.Enter(owner, function);
-  if (owner == FileOwner::kHost || Contains(catalog.Text(record.file), "/asyncio/")) {
-    // What matters lies inside the cell or the test.
+  return {depth,
+          id,
+          site.instruction,
+          site.owner,
+          DispatchesRequests(catalog.Text(record.file)),
+          function == "<module>",
+          catalog.Text(record.file) == "__init__",
+          site.owner == FileOwner::kHost && function == "run_ast_nodes",
+          ContainsAny(function, kDrivers),
+          ContainsAny(function, kNativeLoops)};
+}
+
+// A cell that is run again is compiled again, under a new name, but its loops are the same loops.
+uint64_t LoopPaths::KeyOf(uint32_t frame_id) const {
+  const Catalog& catalog = writer_.catalog();
+  const auto record = catalog.Get<FrameRecord>(frame_id);
+  const std::string_view file = catalog.Text(record.file);
+  if (!IsCell(file)) return frame_id;
+  return Mix(Fingerprint(CellIdentity(file)), record.position,
+             stacks_.SiteOf(frame_id).instruction);
+}
+
+void LoopPaths::AddLevels(const Frame& frame, Surroundings& around) {
+  const Catalog& catalog = writer_.catalog();
+  around.scope.Enter(frame.owner, catalog.Text(catalog.Get<FrameRecord>(frame.id).function));
+  // The loops of a server, a notebook or a test runner are plumbing. Its requests and cells count.
+  if (frame.dispatches) {
+    const uintptr_t code = stacks_.frame(frame.depth).code;
+    around.dispatching = true;
+    around.dispatcher_loops |= LoopsAround(*python.layout, code, frame.instruction).count != 0;
     around.user_code = false;
     return;
   }
-  const bool own = owner == FileOwner::kUser || owner == FileOwner::kPackage;
-  const bool native_loop = !own && ContainsAny(function, kNativeLoops);
+  if (frame.owner == FileOwner::kHost) {
+    around.dispatching = around.dispatcher_loops = around.user_code = false;
+    if (frame.runs_cell && !around.in_cell && frame.depth != 0) AddCellLevel(frame, around);
+    return;
+  }
+  const bool own = frame.owner == FileOwner::kUser || frame.owner == FileOwner::kPackage;
+  // A thread that `threading` did not start begins with its target.
+  if (own && (around.dispatching || frame.depth == 0)) {
+    if (!frame.is_module) AddRequestLevel(frame, around);
+    around.dispatching = around.dispatcher_loops = false;
+  }
+  AddLoopLevels(frame, own, around);
+  if (!frame.is_shim) around.key = Mix(around.key, KeyOf(frame.id));
+}
+
+void LoopPaths::AddCellLevel(const Frame& frame, Surroundings& around) {
+  around.in_cell = true;
+  around.key = Mix(around.loop, Fingerprint("cells"));
+  around.loop =
+      LoopFor(around.key, {0, around.loop, LoopKind::kCell, around.caller}, {true, false});
+  levels_.Push({around.loop, static_cast<uint16_t>(frame.depth), -1, false, PassKind::kCell});
+}
+
+void LoopPaths::AddRequestLevel(const Frame& frame, Surroundings& around) {
+  Catalog& catalog = writer_.catalog();
+  const uintptr_t code = stacks_.frame(frame.depth).code;
+  auto first_line = catalog.Get<FrameRecord>(frame.id);
+  first_line.position = Load<uint32_t>(code + python.layout->code_first_line);
+  const uint32_t handler = catalog.Intern(first_line);
+  const uint32_t stack = catalog.Intern(NodeRecord{around.caller, handler});
+  // A pool may run a handler in several ways, and a server start its threads from several places.
+  around.key = Mix(around.loop, KeyOf(handler), 0);
+  around.loop = LoopFor(around.key, {0, around.loop, LoopKind::kRequest, stack}, {true, true});
+  const PassKind pass = CanSuspend(*python.layout, code)              ? PassKind::kCoroutine
+                        : around.dispatcher_loops || frame.depth == 0 ? PassKind::kPooledCall
+                                                                      : PassKind::kSingleCall;
+  levels_.Push({around.loop, static_cast<uint16_t>(frame.depth), -1, false, pass});
+}
+
+void LoopPaths::AddLoopLevels(const Frame& frame, bool own, Surroundings& around) {
+  const PythonStacks::LiveFrame& live = stacks_.frame(frame.depth);
+  const auto depth = static_cast<uint16_t>(frame.depth);
   const LoopKind kind = own || !around.user_code ? LoopKind::kUser : LoopKind::kLibrary;
   around.user_code |= own;
-  const LoopTraits traits = {kind == LoopKind::kUser || ContainsAny(function, kDrivers),
+  const LoopTraits traits = {kind == LoopKind::kUser || frame.is_driver,
                              around.scope.is_transient()};
-  const EnclosingLoops found = LoopsAround(*python.layout, frame.code, site.instruction);
+  const EnclosingLoops found = LoopsAround(*python.layout, live.code, frame.instruction);
   int fors = 0;
   for (size_t i = 0; i < found.count; ++i) {
     const CodeLoop& loop = found.loops[i];
-    const uint32_t header = stacks_.FrameId(frame, loop.begin);
-    const uint32_t stack = catalog.Intern(NodeRecord{around.caller, header});
-    around.loop = LoopFor(Mix(around.key, header, i), {0, around.loop, kind, stack}, traits);
-    const int slot = loop.is_for ? FindIteratorSlot(frame, fors++) : -1;
-    levels_.Push({around.loop, static_cast<uint16_t>(depth),
-                  static_cast<int8_t>(slot > INT8_MAX ? -1 : slot),
-                  loop.is_for && site.instruction == loop.begin});
+    const uint32_t header = stacks_.FrameId(live, loop.header);
+    const uint32_t stack = writer_.catalog().Intern(NodeRecord{around.caller, header});
+    around.loop = LoopFor(Mix(around.key, KeyOf(header), i), {0, around.loop, kind, stack}, traits);
+    const int slot = loop.is_for ? FindIteratorSlot(live, fors++) : -1;
+    levels_.Push({around.loop, depth, static_cast<int8_t>(slot > INT8_MAX ? -1 : slot),
+                  loop.is_for && frame.instruction == loop.begin, PassKind::kIteration});
   }
-  if (native_loop) levels_.Push({0, static_cast<uint16_t>(depth), -1, false});
+  if (!own && frame.calls_native_loop) levels_.Push({0, depth, -1, false, PassKind::kIteration});
 }
 
 uint32_t LoopPaths::LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits) {

@@ -1,5 +1,6 @@
 // The loops around each call into TensorFlow, found once for each Python stack from the bytecode of
-// its frames. Does not call malloc. Not thread safe.
+// its frames. A server's requests and a notebook's cells are loops too.
+// Does not call malloc. Not thread safe.
 
 #ifndef TFLEAK_INTERPOSE_RECORDING_LOOP_PATHS_H_
 #define TFLEAK_INTERPOSE_RECORDING_LOOP_PATHS_H_
@@ -20,12 +21,22 @@ struct LoopTraits {
   bool in_function;
 };
 
+// What one pass of a level is.
+enum class PassKind : uint8_t {
+  kIteration,   // Of a `for` or `while`.
+  kPooledCall,  // A call of a handler from a library's loop.
+  kSingleCall,  // A call of a handler that the library makes once, such as a thread's target.
+  kCoroutine,   // A run of a handler that others interrupt on the same thread.
+  kCell,
+};
+
 // One of the loops around a call.
 struct LoopLevel {
   uint32_t loop;  // 0 for a loop in native code, which hides repeats from the loops around it.
   uint16_t depth;
   int8_t slot;     // Of its iterator, or -1.
   bool at_header;  // The call fetches its next item.
+  PassKind pass;
 };
 
 class LoopPaths {
@@ -46,17 +57,41 @@ class LoopPaths {
   uint32_t LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits);
   LoopTraits TraitsOf(uint32_t loop) const { return traits_[loop - 1]; }
 
+  // The RunningOrder of a frame of some stack that Find has been given.
+  uint64_t OrderOf(uint32_t frame) const { return frame < orders_.size() ? orders_[frame] : 0; }
+
  private:
   // What the frames so far, from the outermost, have shown.
   struct Surroundings {
-    uint64_t key = 0;  // Of the frames. Unlike their node, it survives specialisation.
+    uint64_t key = 0;  // Of the frames that tell this loop from one of the same code elsewhere.
     uint32_t caller = 0;
     uint32_t loop = 0;
     bool user_code = false;
+    bool in_cell = false;
+    bool dispatching = false;  // The next frame of the user's is a handler.
+    bool dispatcher_loops = false;
     UserScope scope;
   };
 
-  void AddLevels(size_t depth, Surroundings& around);
+  struct Frame {
+    size_t depth;
+    uint32_t id;
+    int instruction;
+    FileOwner owner;
+    bool dispatches;
+    bool is_module;
+    bool is_shim;  // The interpreter adds it only once it has specialised the call.
+    bool runs_cell;
+    bool is_driver;
+    bool calls_native_loop;
+  };
+
+  Frame Describe(size_t depth);
+  uint64_t KeyOf(uint32_t frame_id) const;
+  void AddLevels(const Frame& frame, Surroundings& around);
+  void AddCellLevel(const Frame& frame, Surroundings& around);
+  void AddRequestLevel(const Frame& frame, Surroundings& around);
+  void AddLoopLevels(const Frame& frame, bool own, Surroundings& around);
 
   Writer& writer_;
   PythonStacks& stacks_;
@@ -65,6 +100,7 @@ class LoopPaths {
   MappedIndex numbers_;
   MappedVector<uint32_t> ends_;  // Where each path ends in levels_.
   MappedVector<LoopLevel> levels_;
+  MappedVector<uint64_t> orders_;
   uint32_t nodes_[PythonStacks::kMostFrames] = {};
 };
 

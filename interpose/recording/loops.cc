@@ -10,6 +10,14 @@ namespace tfleak {
 namespace {
 
 constexpr size_t kReadings = LoopPosition::kReadings;
+constexpr size_t kMostCoroutines = 1024;
+
+size_t CommonLevels(LoopPaths::Path a, LoopPaths::Path b) {
+  size_t common = 0;
+  while (common < std::min(a.size, b.size) && a.levels[common].loop == b.levels[common].loop)
+    ++common;
+  return common;
+}
 
 }  // namespace
 
@@ -30,37 +38,30 @@ Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
   LoopPosition& position = this_thread.loop;
   const uint32_t number = stack == position.stack ? position.path : paths_.Find(stack);
   const LoopPaths::Path path = paths_.Get(number);
-  const LoopPaths::Path last = paths_.Get(position.path);
-  Calls calls{path.levels, 0, stack, NoteOp(stack, op, helper_op)};
-  while (calls.common < std::min(path.size, last.size) &&
-         path.levels[calls.common].loop == last.levels[calls.common].loop) {
-    ++calls.common;
-  }
-  // A thread's first call outside all loops is a pass too: some programs start a thread for each.
+  SwitchCoroutine(path);
+  const Calls calls{path.levels, CommonLevels(path, paths_.Get(position.path)), stack,
+                    NoteOp(stack, op, helper_op)};
+  // A thread's first call outside all loops is a pass too: native code may start a thread for each.
   const bool first = position.nanos == 0;
   const Movement movement = first ? Movement{0, path.size == 0 ? 1U : 0U, 0} : Follow(calls);
-  const uint64_t elapsed = first ? 0 : now - position.nanos;
+  if (position.begun_loop != 0) RestorePass(calls, movement);
 
   Passes passes{};
   if (movement.round == 0 && movement.by != 0) {
     Count(paths_.LoopFor(1, {0, 0, LoopKind::kImplicit}, {false, true}), 1, false, passes);
   }
-  bool outranked = false;
   for (size_t i = 0; i < path.size; ++i) {
     const LoopLevel& level = path.levels[i];
     const bool entered = i >= movement.first_entered;
-    if (entered && i < kReadings) {
-      position.readings[i] = {};
-      // Progress matters only as far in as the first loop that is a candidate and has a reading.
-      if (!outranked || position.readings[0].iterator == 0) Enter(level, i);
-    }
-    if (outranked || level.loop == 0) continue;
-    if (i < calls.common) writer_.UpdateLoop(level.loop).nanos += elapsed;
+    if (entered && i < kReadings) Enter(level, i);
+    if (level.loop == 0) continue;
+    AddTime(level, i < calls.common && !first ? now - position.nanos : 0, now);
     if (entered || (movement.round == i + 1 && movement.by != 0)) {
       Count(level.loop, entered ? 1 : movement.by, entered, passes);
     }
-    outranked = RanEnough(writer_.loops()[level.loop - 1]);
   }
+  position.begun_loop = passes.count == 0 ? 0 : passes.loops[passes.count - 1];
+  if (passes.count != 0) position.begun_pass = writer_.loops()[position.begun_loop - 1].passes;
   position.nanos = now;
   position.stack = stack;
   position.path = number;
@@ -74,6 +75,17 @@ Loops::Movement Loops::Follow(const Calls& calls) {
   bool may_repeat = true;
   for (size_t i = 0; i < calls.common; ++i) {
     const LoopLevel& level = calls.levels[i];
+    if (level.pass != PassKind::kIteration) {
+      const bool may_come_again =
+          level.pass == PassKind::kPooledCall || level.pass == PassKind::kCoroutine;
+      if (i < kReadings && position.readings[i].iterator != IdentityOf(level)) {
+        if (may_come_again || blind == 0 || !may_repeat) return {0, 0, i};
+        // The library was called again: in a new pass of the loop around it, or further on in this.
+        const Fork fork = Compare(calls);
+        return {blind, fork.depth >= level.depth || fork.went_back ? 1U : 0U, i};
+      }
+      if (!may_come_again) continue;
+    }
     if (i >= kReadings || position.readings[i].iterator == 0 || level.slot < 0) {
       blind = i + 1;
       may_repeat = true;
@@ -94,21 +106,93 @@ Loops::Movement Loops::Follow(const Calls& calls) {
     may_repeat =
         may_repeat && blind != 0 && (position.advanced >> i & 1) == 0 && IsAtLastItem(now.iterator);
   }
-  if (!may_repeat || !WentBack(calls)) return {0, 0, calls.common};
+  if (!may_repeat || !Compare(calls).went_back) return {0, 0, calls.common};
   return {blind, 1, blind};
 }
 
-bool Loops::WentBack(const Calls& calls) {
-  if (calls.stack == this_thread.loop.stack) return calls.repeats;
+Loops::Fork Loops::Compare(const Calls& calls) {
+  if (calls.stack == this_thread.loop.stack) return {PythonStacks::kMostFrames, calls.repeats};
   size_t last = ListFrames(this_thread.loop.stack, frames_[0]);
   size_t now = ListFrames(calls.stack, frames_[1]);
-  for (; last > 0 && now > 0; --last, --now) {
-    if (frames_[0][last - 1] == frames_[1][now - 1]) continue;
-    const PythonStacks::Site from = stacks_.SiteOf(frames_[0][last - 1]);
-    const PythonStacks::Site to = stacks_.SiteOf(frames_[1][now - 1]);
-    return from.code_key == to.code_key && to.instruction < from.instruction;
+  size_t depth = 0;
+  for (; last > 0 && now > 0; --last, --now, ++depth) {
+    const uint32_t from = frames_[0][last - 1];
+    const uint32_t to = frames_[1][now - 1];
+    if (from == to) continue;
+    return {depth, stacks_.SiteOf(from).code_key == stacks_.SiteOf(to).code_key &&
+                       paths_.OrderOf(to) < paths_.OrderOf(from)};
   }
-  return last == now && calls.repeats;
+  return {depth, last == now && calls.repeats};
+}
+
+// A handler's frame is reused for the next request, but its callers then refer to other objects.
+// Should all of those have the addresses of the last ones, the order of the calls still tells.
+uintptr_t Loops::IdentityOf(const LoopLevel& level) const {
+  constexpr size_t kMostCallers = 8;
+  if (level.pass == PassKind::kCoroutine) return stacks_.frame(level.depth).frame;
+  // The callers of a cell's own coroutine change whenever the cell awaits something.
+  const size_t callers =
+      std::min<size_t>(level.pass == PassKind::kCell ? 1 : kMostCallers, level.depth);
+  uint64_t hash = 1;
+  for (size_t i = 1; i <= callers; ++i) hash = HashFrame(stacks_.frame(level.depth - i), hash);
+  return hash;
+}
+
+// Coroutines take turns on one thread, so a call follows on from the last one of its own coroutine.
+void Loops::SwitchCoroutine(LoopPaths::Path path) {
+  LoopPosition& position = this_thread.loop;
+  size_t level = 0;
+  while (level < path.size && path.levels[level].pass != PassKind::kCoroutine) ++level;
+  const uintptr_t coroutine = level == path.size ? 0 : IdentityOf(path.levels[level]);
+  if (coroutine == position.coroutine) return;
+  if (const uint32_t at = position.coroutine == 0 ? 0 : suspended_at_.Find(position.coroutine)) {
+    suspended_[at - 1] = position;
+  } else if (position.coroutine != 0) {
+    if (suspended_.size() == kMostCoroutines && suspended_.Resize(0)) suspended_at_.Clear();
+    if (suspended_.Push(position)) suspended_at_.Set(position.coroutine, suspended_.size());
+  }
+  position.coroutine = coroutine;
+  const uint32_t at = coroutine == 0 ? 0 : suspended_at_.Find(coroutine);
+  if (at == 0 || level >= kReadings) return;
+  // The loops around the coroutine are the thread's, and stay where the thread has left them.
+  LoopPosition resumed = suspended_[at - 1];
+  if (CommonLevels(path, paths_.Get(resumed.path)) <= level ||
+      CommonLevels(path, paths_.Get(position.path)) < level) {
+    return;
+  }
+  std::copy_n(position.readings, level, resumed.readings);
+  resumed.nanos = position.nanos;
+  position = resumed;
+}
+
+// A call that only finds the end of the data has its pass taken back. If the loop goes on, it has
+// caught the error, and the pass was one after all.
+void Loops::RestorePass(const Calls& calls, const Movement& movement) {
+  const LoopPosition& position = this_thread.loop;
+  const auto passes = static_cast<uint32_t>(writer_.loops()[position.begun_loop - 1].passes);
+  if (passes + 1 != position.begun_pass) return;
+  for (size_t i = 0; i < std::min(calls.common, movement.first_entered); ++i) {
+    if (calls.levels[i].loop == position.begun_loop)
+      ++writer_.UpdateLoop(position.begun_loop).passes;
+  }
+}
+
+// Requests come on many threads, some for a single call, so their time runs from first to last.
+void Loops::AddTime(const LoopLevel& level, uint64_t elapsed, uint64_t now) {
+  if (level.pass != PassKind::kIteration && level.pass != PassKind::kCell &&
+      last_request_nanos_.Resize(std::max<size_t>(last_request_nanos_.size(), level.loop))) {
+    uint64_t& last = last_request_nanos_[level.loop - 1];
+    elapsed = last == 0 || now < last ? 0 : now - last;
+    last = std::max(last, now);
+  }
+  if (elapsed != 0) writer_.UpdateLoop(level.loop).nanos += elapsed;
+}
+
+LoopTraits Loops::TraitsOf(uint32_t loop) const {
+  LoopTraits traits = paths_.TraitsOf(loop);
+  traits.drives_job =
+      traits.drives_job && !IsOutranked(writer_.loops().begin(), writer_.loops()[loop - 1]);
+  return traits;
 }
 
 size_t Loops::ListFrames(uint32_t stack, uint32_t* frames) const {
@@ -122,10 +206,13 @@ size_t Loops::ListFrames(uint32_t stack, uint32_t* frames) const {
 }
 
 void Loops::Enter(const LoopLevel& level, size_t index) {
-  if (level.slot < 0) return;
-  LoopPosition::Reading reading = ReadProgress(stacks_.frame(level.depth), level.slot, 0);
+  LoopPosition::Reading& reading = this_thread.loop.readings[index];
+  if (level.slot < 0) {
+    reading = {level.pass == PassKind::kIteration ? 0 : IdentityOf(level), 0};
+    return;
+  }
+  reading = ReadProgress(stacks_.frame(level.depth), level.slot, reading.iterator);
   if (level.at_header) ++reading.progress;  // The item that it is fetching.
-  this_thread.loop.readings[index] = reading;
   this_thread.loop.advanced &= ~(1 << index);
 }
 
@@ -135,7 +222,9 @@ void Loops::Count(uint32_t loop, uint64_t by, bool entered, Passes& passes) {
   LoopRecord& record = writer_.UpdateLoop(loop);
   record.passes += by < kLongestLeap ? by : 1;
   record.entries += entered ? 1 : 0;
-  if (passes.count < Passes::kMost) passes.loops[passes.count++] = loop;
+  const bool slight = record.kind == LoopKind::kLibrary && record.passes > kLeastPasses &&
+                      !RanEnough(record) && !paths_.TraitsOf(loop).drives_job;
+  if (!slight && passes.count < Passes::kMost) passes.loops[passes.count++] = loop;
 }
 
 Passes Loops::Mark(uint32_t name, uint64_t now) {

@@ -10,11 +10,12 @@
 #include "capture/writer.h"
 #include "interpose/recording/loop_paths.h"
 #include "interpose/recording/python_stacks.h"
+#include "interpose/system/loop_position.h"
 
 namespace tfleak {
 
-// The loops that began a pass with one call, outermost first. Loops inside one that has run enough
-// to be the iterations are left out.
+// The loops that began a pass with one call, outermost first. A library's short loops, such as
+// those over a model's layers, are counted but after their first passes not listed.
 struct Passes {
   static constexpr size_t kMost = 12;
   uint32_t loops[kMost];
@@ -33,7 +34,8 @@ class Loops {
   // tfleak_step().
   Passes Mark(uint32_t name, uint64_t now);
 
-  LoopTraits TraitsOf(uint32_t loop) const { return paths_.TraitsOf(loop); }
+  // A loop inside one that has run enough to be the iterations does not drive the job.
+  LoopTraits TraitsOf(uint32_t loop) const;
 
  private:
   // The thread's last call and this one.
@@ -45,16 +47,26 @@ class Loops {
   };
 
   struct Movement {
-    size_t
-        round;    // The level that went round: 0 is the loop around all others, i + 1 is levels[i].
+    // The level that went round: 0 is the loop around all others, and i + 1 is levels[i].
+    size_t round;
     uint64_t by;  // 0 if none did.
     size_t first_entered;
+  };
+
+  // Where two stacks part.
+  struct Fork {
+    size_t depth;
+    bool went_back;
   };
 
   // Returns whether the call is a repeat, should its stack be that of the last one.
   bool NoteOp(uint32_t stack, uint32_t op, bool helper_op);
   Movement Follow(const Calls& calls);
-  bool WentBack(const Calls& calls);
+  Fork Compare(const Calls& calls);
+  uintptr_t IdentityOf(const LoopLevel& level) const;
+  void SwitchCoroutine(LoopPaths::Path path);
+  void RestorePass(const Calls& calls, const Movement& movement);
+  void AddTime(const LoopLevel& level, uint64_t elapsed, uint64_t now);
   size_t ListFrames(uint32_t stack, uint32_t* frames) const;
   void Enter(const LoopLevel& level, size_t index);
   void Count(uint32_t loop, uint64_t by, bool entered, Passes& passes);
@@ -63,6 +75,9 @@ class Loops {
   PythonStacks& stacks_;
   LoopPaths paths_;
   MappedIndex preparing_stacks_;
+  MappedVector<uint64_t> last_request_nanos_;  // By loop.
+  MappedVector<LoopPosition> suspended_;       // Where each coroutine made its last call.
+  MappedIndex suspended_at_;                   // From its frame to a position in that list, from 1.
   uint32_t last_marked_loop_ = 0;
   uint64_t last_mark_nanos_ = 0;
   uint32_t frames_[2][PythonStacks::kMostFrames] = {};

@@ -10,6 +10,7 @@
 
 #include "capture/catalog.h"
 #include "capture/python_files.h"
+#include "interpose/probes/python/layout.h"
 #include "interpose/recording/stack_index.h"
 
 namespace tfleak {
@@ -19,12 +20,7 @@ class PythonStacks {
   // Of a deeper stack the outermost and the innermost half are kept.
   static constexpr size_t kMostFrames = 256;
 
-  struct LiveFrame {
-    uintptr_t frame;
-    uintptr_t code;
-    uint64_t code_key;  // Tells code objects apart even at the same address.
-    int instruction;
-  };
+  using LiveFrame = tfleak::LiveFrame;
 
   // An instruction of a code object: what a frame id stands for.
   struct Site {

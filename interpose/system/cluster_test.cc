@@ -42,6 +42,14 @@ TEST(FindCluster, GivesTheWorkersOfOneClusterOneRunHoweverTheJsonIsWritten) {
   EXPECT_NE(With({{"TF_CONFIG", R"({"cluster": {"worker": ["c:1"]}})"}}).first, chief.first);
 }
 
+TEST(FindCluster, IsNotMisledByKeysElsewhereOrBracesInStrings) {
+  const RunAndRank plain = With({{"TF_CONFIG", R"({"cluster": {"worker": ["a:1"]},
+                                                   "task": {"type": "worker", "index": 3}})"}});
+  EXPECT_EQ(With({{"TF_CONFIG", R"({"job": {"task": {"type": "x"}, "cluster": "}\""},
+      "cluster": {"worker": {"0": "a:1"}}, "task": {"trial": {}, "index": 3, "type": "worker"}})"}}),
+            plain);
+}
+
 TEST(FindCluster, FindsNoneInNonsense) {
   for (const char* config : {"", "{}", R"({"cluster": {}, "task": {}})", R"("cluster"{"task)"}) {
     EXPECT_EQ(With({{"TF_CONFIG", config}}), RunAndRank()) << config;

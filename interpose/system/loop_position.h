@@ -11,11 +11,15 @@ namespace tfleak {
 struct LoopPosition {
   static constexpr int kReadings = 8;
   struct Reading {
-    uintptr_t iterator;  // 0 when the loop's progress cannot be read.
+    // 0 when the loop's progress cannot be read. Of a request or a cell, what tells it from others.
+    uintptr_t iterator;
     int64_t progress;
   };
   Reading readings[kReadings];
   uint64_t nanos;
+  uintptr_t coroutine;  // The frame of the handler that made the call, if it can be suspended.
+  uint32_t begun_loop;  // The innermost loop that began a pass with the call,
+  uint32_t begun_pass;  // and its count then.
   uint32_t stack;
   uint32_t op;
   uint32_t path;

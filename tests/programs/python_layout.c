@@ -41,9 +41,9 @@ int main(void) {
     THREAD(frame), -1, FRAME(f_back), FRAME(f_code), FRAME(f_lasti),
 #endif
 #if PY_MINOR_VERSION >= 11
-    FRAME(localsplus), FRAME(owner),
+    FRAME(localsplus), FRAME(localsplus), FRAME(owner),
 #else
-    FRAME(f_valuestack), -1,
+    FRAME(f_localsplus), FRAME(f_valuestack), -1,
 #endif
     CODE(co_filename), CODE(co_name), CODE(co_firstlineno),
 #if PY_MINOR_VERSION >= 11
@@ -52,6 +52,12 @@ int main(void) {
     CODE(co_linetable), CODE(co_code), CODE(co_stacksize), -1,
 #else
     CODE(co_lnotab), CODE(co_code), CODE(co_stacksize), -1,
+#endif
+    CODE(co_flags),
+#if PY_MINOR_VERSION >= 11
+    CODE(co_exceptiontable),
+#else
+    -1,
 #endif
     sizeof(PyASCIIObject), sizeof(PyCompactUnicodeObject)};
   for (size_t i = 0; i < sizeof row / sizeof *row; ++i) printf("%ld\n", row[i]);

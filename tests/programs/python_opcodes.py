@@ -2,7 +2,6 @@
 
 import dis
 import opcode
-import sys
 
 
 def cache_words(name):
@@ -16,8 +15,6 @@ def letter(name, number):
     name = getattr(dis, "deoptmap", {}).get(name, name).replace("INSTRUMENTED_", "")
     named = {"EXTENDED_ARG": "e", "PRECALL": "p", "FOR_ITER": "f", "JUMP_BACKWARD": "b"}
     named.update(LINE="?", INSTRUCTION="?", ENTER_EXECUTOR="?")
-    if sys.version_info >= (3, 12):
-        named["PUSH_EXC_INFO"] = "h"
     if name in named:
         return named[name]
     if "POP_JUMP_BACKWARD" in name:

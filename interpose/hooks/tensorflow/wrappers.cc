@@ -151,6 +151,8 @@ Word MakeContext(Word context, Word params, Word c, Word d, Word e, Word f, Word
     labels.kernels[count] = {reinterpret_cast<void*>(context), reinterpret_cast<void*>(params)};
     labels.kernel_count = count + 1;
   }
+  if (MayUpdateVariable(KernelOf(reinterpret_cast<void*>(params))))
+    counters.updates.fetch_add(1, std::memory_order_relaxed);
   return real<kRow>(context, params, c, d, e, f, g, h);
 }
 

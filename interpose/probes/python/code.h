@@ -22,19 +22,8 @@ int CanonicalInstruction(const PythonLayout& layout, uintptr_t code, int instruc
 // A str in UTF-8, with the bytes behind a file name's lone surrogates restored. May use `buffer`.
 std::string_view Utf8Of(const PythonLayout& layout, uintptr_t string, char* buffer, size_t size);
 
-struct CodeLoop {
-  int begin;  // The first instruction, which in a `for` fetches the next item.
-  int end;
-  bool is_for;
-};
-
-struct EnclosingLoops {
-  static constexpr size_t kMost = 8;
-  CodeLoop loops[kMost];  // Outermost first.
-  size_t count;
-};
-
-EnclosingLoops LoopsAround(const PythonLayout& layout, uintptr_t code, int instruction);
+// Whether it is the code of a generator or a coroutine.
+bool CanSuspend(const PythonLayout& layout, uintptr_t code);
 
 }  // namespace tfleak
 

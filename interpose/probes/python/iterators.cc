@@ -1,5 +1,8 @@
 #include "interpose/probes/python/iterators.h"
 
+#include <algorithm>
+
+#include "capture/mapped.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/system/raw_memory.h"
 
@@ -14,14 +17,17 @@ constexpr uintptr_t kRangeLeft = 32;
 constexpr uintptr_t kRangeLength = 40;
 constexpr size_t kIteratorBytes = 48;
 
-uintptr_t ValueAt(const PythonStacks::LiveFrame& frame, int slot) {
+// The value stack begins where the local variables end.
+uintptr_t ValueStack(const LiveFrame& frame) {
   const PythonLayout& layout = *python.layout;
   const uintptr_t field = frame.frame + layout.frame_values;
-  const uintptr_t values =
-      layout.has_inline_frames()
-          ? field + uintptr_t{8} * Load<int>(frame.code + layout.code_local_count)
-          : Load(field);
-  return Load(values + uintptr_t{8} * slot) & ~uintptr_t{3};
+  return layout.has_inline_frames()
+             ? field + uintptr_t{8} * Load<int>(frame.code + layout.code_local_count)
+             : Load(field);
+}
+
+uintptr_t ValueAt(const LiveFrame& frame, int slot) {
+  return Load(ValueStack(frame) + uintptr_t{8} * slot) & ~uintptr_t{3};
 }
 
 bool Is(uintptr_t object, const void* type) {
@@ -30,7 +36,7 @@ bool Is(uintptr_t object, const void* type) {
 
 }  // namespace
 
-int FindIteratorSlot(const PythonStacks::LiveFrame& frame, int ordinal) {
+int FindIteratorSlot(const LiveFrame& frame, int ordinal) {
   // Below the iterators lie only the `__exit__` methods of `with` blocks, and exceptions.
   const int size = Load<int>(frame.code + python.layout->code_stack_size);
   for (int slot = 0; slot < size; ++slot) {
@@ -40,8 +46,7 @@ int FindIteratorSlot(const PythonStacks::LiveFrame& frame, int ordinal) {
   return -1;
 }
 
-LoopPosition::Reading ReadProgress(const PythonStacks::LiveFrame& frame, int slot,
-                                   uintptr_t trusted) {
+LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot, uintptr_t trusted) {
   const uintptr_t iterator = ValueAt(frame, slot);
   if (iterator == 0 || (iterator != trusted && !IsReadable(iterator, kIteratorBytes))) return {};
   const bool range = Is(iterator, python.range_iterator_type);
@@ -53,13 +58,21 @@ LoopPosition::Reading ReadProgress(const PythonStacks::LiveFrame& frame, int slo
   return {};
 }
 
-bool IsAtLastItem(uintptr_t iterator) {
-  if (Is(iterator, python.enumerate_type)) return false;
-  if (!Is(iterator, python.range_iterator_type)) {
-    return Load(iterator + kIndex) == TryLoad(Load(iterator + kSequence) + kObjectSize);
-  }
-  return python.layout->minor >= 12 ? Load(iterator + kRangeLeft) == 0
-                                    : Load(iterator + kIndex) == Load(iterator + kRangeLength);
+int64_t ItemsLeft(uintptr_t iterator) {
+  if (Is(iterator, python.enumerate_type)) return -1;
+  const bool range = Is(iterator, python.range_iterator_type);
+  if (range && python.layout->minor >= 12) return Load<int64_t>(iterator + kRangeLeft);
+  const uintptr_t length =
+      range ? Load(iterator + kRangeLength) : TryLoad(Load(iterator + kSequence) + kObjectSize);
+  return std::max<int64_t>(static_cast<int64_t>(length - Load(iterator + kIndex)), -1);
+}
+
+uint64_t HashFrame(const LiveFrame& frame, uint64_t hash) {
+  constexpr uintptr_t kMostBytes = uintptr_t{8} * 64;
+  const uintptr_t locals = frame.frame + python.layout->frame_locals;
+  const uintptr_t end = std::min(ValueStack(frame), locals + kMostBytes);
+  for (uintptr_t at = locals; at < end; at += 8) hash = Mix(hash, Load(at));
+  return Mix(hash, frame.code, frame.instruction);
 }
 
 }  // namespace tfleak

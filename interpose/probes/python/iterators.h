@@ -7,21 +7,25 @@
 
 #include <cstdint>
 
-#include "interpose/recording/python_stacks.h"
-#include "interpose/system/thread_state.h"
+#include "interpose/probes/python/layout.h"
+#include "interpose/system/loop_position.h"
 
 namespace tfleak {
 
 // The slot of the iterator of the frame's `ordinal`-th enclosing `for`, from 0. -1 if not found.
-int FindIteratorSlot(const PythonStacks::LiveFrame& frame, int ordinal);
+int FindIteratorSlot(const LiveFrame& frame, int ordinal);
 
 // Progress goes up by one with each item. There is a reading only for range, list, tuple and
 // enumerate. `trusted` is an iterator that was read before and needs no check.
-LoopPosition::Reading ReadProgress(const PythonStacks::LiveFrame& frame, int slot,
-                                   uintptr_t trusted);
+LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot, uintptr_t trusted);
 
-// Whether an iterator that gave a reading has no more items.
-bool IsAtLastItem(uintptr_t iterator);
+// How many more items an iterator that gave a reading has. -1 if that is not known.
+int64_t ItemsLeft(uintptr_t iterator);
+inline bool IsAtLastItem(uintptr_t iterator) { return ItemsLeft(iterator) == 0; }
+
+// Mixes into `hash` where a frame stands and which objects its variables refer to. None of that
+// changes while the frame waits for a call to return, so another hash means another call.
+uint64_t HashFrame(const LiveFrame& frame, uint64_t hash);
 
 }  // namespace tfleak
 

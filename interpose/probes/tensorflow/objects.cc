@@ -124,6 +124,40 @@ KernelNames NamesOf(uintptr_t kernel) {
   return {view(kernel + offset + 2 * kWord), view(kernel + offset)};
 }
 
+bool MayUpdateVariable(uintptr_t kernel) {
+  if (kernel == 0) return false;
+  // In either ABI a std::string begins with the address of its text.
+  return OpMayUpdateVariable(op_accessor != nullptr
+                                 ? Load<const char*>(AddressOf(op_accessor(kernel)))
+                                 : NamesOf(kernel).op);
+}
+
+bool OpMayUpdateVariable(std::string_view op) {
+  // A plain assignment is left out, because it also initialises each new variable.
+  // What XLA's programs do cannot be seen. A compiled tf.function's kernel has the function's name.
+  constexpr std::string_view kPrefixes[] = {
+      "Apply",
+      "AssignAdd",
+      "AssignSub",
+      "ResourceApply",
+      "ResourceScatter",
+      "ResourceSparseApply",
+      "ResourceStridedSliceAssign",
+      "Scatter",
+      "SparseApply",
+      "StridedSliceAssign",
+      "XlaLaunch",
+      "_XlaRun",
+      "__inference_",
+  };
+  for (const std::string_view prefix : kPrefixes) {
+    if (op.size() >= prefix.size() && op[0] == prefix[0] &&
+        op.compare(0, prefix.size(), prefix) == 0)
+      return op != "ScatterNd" && op != "ScatterNdNonAliasingAdd";
+  }
+  return false;
+}
+
 bool IsIterator(uintptr_t object) {
   return IsInstanceOf(object, "N10tensorflow4data19DatasetBaseIteratorE");
 }

@@ -22,6 +22,11 @@ struct KernelNames {
 };
 KernelNames NamesOf(uintptr_t kernel);
 
+// Whether running the kernel may change a variable. Takes a few loads.
+bool MayUpdateVariable(uintptr_t kernel);
+// The same by the name of its op.
+bool OpMayUpdateVariable(std::string_view op);
+
 // Up to TensorFlow 2.1 these two are exported, and the fields are not there to find.
 using KernelAccessor = const void* (*)(uintptr_t kernel);
 void UseKernelAccessors(KernelAccessor op, KernelAccessor node);

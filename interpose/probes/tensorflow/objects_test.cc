@@ -19,5 +19,13 @@ TEST(PoolName, IsNotAnAddressThatHappensToLookLikeAString) {
   EXPECT_EQ(PoolNameOf(&pool), "GPU_0_bfc");
 }
 
+TEST(OpMayUpdateVariable, TellsWritersFromReaders) {
+  for (const char* op : {"AssignSubVariableOp", "ApplyAdam", "ResourceScatterAdd", "_XlaRun"})
+    EXPECT_TRUE(OpMayUpdateVariable(op)) << op;
+  for (const char* op :
+       {"", "Add", "AssignVariableOp", "ReadVariableOp", "ResourceGather", "ScatterNd"})
+    EXPECT_FALSE(OpMayUpdateVariable(op)) << op;
+}
+
 }  // namespace
 }  // namespace tfleak
