@@ -107,8 +107,9 @@ void CaptureFile::Abandon(uint64_t size) {
 
 void CaptureFile::Unlock() { UnmapPages(std::exchange(lock_, nullptr), 1); }
 
-void CaptureFile::Rest() {
+bool CaptureFile::Rest() {
   if (lock_ != nullptr) descriptor_.Close();
+  return lock_ != nullptr || !exists_;
 }
 
 }  // namespace tfleak

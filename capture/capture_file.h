@@ -33,7 +33,8 @@ class CaptureFile {
   void Reserve(uint64_t bytes) { reserved_ = bytes; }
 
   // Gives up the descriptor until it is needed again, unless the lock would go with it.
-  void Rest();
+  // Returns whether it is closed.
+  bool Rest();
   // Gets it back, as Append does.
   int Reopen();
   // A forked child has no part in the lock after this.
@@ -41,6 +42,7 @@ class CaptureFile {
   // With Close, tells readers that nothing more will come.
   void Unlock();
 
+  const char* path() const { return path_; }
   bool exists() const { return exists_; }
   uint64_t size() const { return size_; }
 

@@ -8,7 +8,6 @@ namespace tfleak {
 namespace {
 
 constexpr uint64_t kSpareFileBytes = 512 << 10;
-constexpr size_t kBufferBytes = 128 << 10;
 constexpr uint64_t kRoomForLastWords = 256;
 
 }  // namespace
@@ -63,16 +62,46 @@ void Writer::SetEnd(EndRecord end) {
   written_.end = false;
 }
 
-int Writer::Sync(bool compact) {
-  if (const int error = Update(compact)) {
+bool Writer::Encode(bool compact) {
+  if (!batch_.bytes.empty()) return false;
+  const uint64_t spare = compact ? 0 : size_when_rewritten_;
+  const bool coarsen =
+      file_.size() > size_when_rewritten_ + spare + kSpareFileBytes || history_.WantsCoarsening();
+  if (coarsen) history_.Coarsen(loops_, &catalog_);
+  const bool replaces_file = coarsen || !file_.exists();
+  if (replaces_file) EncodeFromStart();
+  EncodeStates();
+  for (; written_.points < history_.points().size(); ++written_.points) {
+    EncodePoint(history_.points()[written_.points]);
+  }
+  if (!written_.end) encoder_.Add(end_);
+  written_.end = true;
+  batch_ = {encoder_.Take(), replaces_file, OutOfMemory(), catalog_.strings_written()};
+  return true;
+}
+
+int Writer::Write() {
+  // A job that has run out of descriptors may give one back.
+  if (file_.exists() && file_.Reopen() == EMFILE) return 0;
+  const int error = WriteBatch();
+  batch_.bytes = {};
+  if (error != 0) {
     file_.Abandon(size_when_synced_);
     file_.Reserve(0);
-    encoder_.Take();
     return error;
   }
   size_when_synced_ = file_.size();
-  strings_when_synced_ = catalog_.strings_written();
+  strings_when_synced_ = batch_.strings;
   return 0;
+}
+
+int Writer::WriteBatch() {
+  if (batch_.incomplete) return ENOMEM;
+  if (!batch_.replaces_file) return file_.Append(batch_.bytes);
+  if (const int error = file_.Begin()) return error;
+  if (const int error = file_.Append(batch_.bytes)) return error;
+  size_when_rewritten_ = file_.size();
+  return file_.Commit();
 }
 
 void Writer::AppendLastWords(std::string_view warning, EndRecord end) {
@@ -87,18 +116,7 @@ void Writer::AppendLastWords(std::string_view warning, EndRecord end) {
   if (!warning.empty()) ++strings_when_synced_;
 }
 
-int Writer::Update(bool compact) {
-  // A job that has run out of descriptors may give one back.
-  if (file_.exists() && file_.Reopen() == EMFILE) return 0;
-  const uint64_t spare = compact ? 0 : size_when_rewritten_;
-  const bool bloated = file_.size() > size_when_rewritten_ + spare + kSpareFileBytes;
-  if (file_.exists() && !bloated && !history_.WantsCoarsening()) return AppendNews();
-  if (bloated || history_.WantsCoarsening()) history_.Coarsen(loops_);
-  return Rewrite();
-}
-
-int Writer::Rewrite() {
-  if (const int error = file_.Begin()) return error;
+void Writer::EncodeFromStart() {
   catalog_.ForgetWritten();
   written_ = {};
   for (StageCount& count : stage_counts_) count.written = 0;
@@ -107,29 +125,18 @@ int Writer::Rewrite() {
   }
   encoder_.AddPreamble();
   encoder_.Add(header_);
-  if (const int error = file_.Append(encoder_.Take())) return error;
-  if (const int error = AppendNews()) return error;
-  size_when_rewritten_ = file_.size();
-  return file_.Commit();
-}
-
-int Writer::AppendNews() {
-  EncodeStates();
-  for (; written_.points < history_.points().size(); ++written_.points) {
-    EncodePoint(history_.points()[written_.points]);
-    if (encoder_.size() < kBufferBytes || OutOfMemory()) continue;
-    if (const int error = file_.Append(encoder_.Take())) return error;
-  }
-  if (!written_.end) encoder_.Add(end_);
-  written_.end = true;
-  // A record that was dropped would shift the numbers of all definitions after it.
-  return OutOfMemory() ? ENOMEM : file_.Append(encoder_.Take());
 }
 
 void Writer::EncodeStates() {
   for (; written_.notes < notes_.size(); ++written_.notes) {
     const NoteRecord note = notes_[written_.notes];
     encoder_.Add(NoteRecord{note.kind, catalog_.WriteString(note.text, encoder_)});
+  }
+  for (; written_.cell_lines < cell_lines_.size(); ++written_.cell_lines) {
+    CellLineRecord line = cell_lines_[written_.cell_lines];
+    line.file = catalog_.WriteString(line.file, encoder_);
+    line.text = catalog_.WriteString(line.text, encoder_);
+    encoder_.Add(line);
   }
   for (size_t i = 0; !written_.pools && i < pools_.size(); ++i) {
     PoolRecord pool = pools_[i];

@@ -1,6 +1,7 @@
 // Keeps a process's capture file in step with its catalog and history: it appends what is new, and
 // rewrites the file whenever history has been coarsened. Runs inside the recorded process, so it
-// does not call malloc. Not thread safe.
+// does not call malloc. Not thread safe, but Write, AppendLastWords and file() share nothing with
+// the other methods except Encode, so one thread may write while others go on recording.
 
 #ifndef TFLEAK_CAPTURE_WRITER_H_
 #define TFLEAK_CAPTURE_WRITER_H_
@@ -31,6 +32,7 @@ class Writer {
 
   // A repeated note is dropped.
   void Note(NoteKind kind, std::string_view text);
+  void AddCellLine(CellLineRecord line) { cell_lines_.Push(line); }
   // Dataset ops are written at once: which stage they belong to is worked out offline.
   void AddDatasetOp(uint32_t op);
   void SetStageCount(uint32_t stage, uint64_t elements);
@@ -38,10 +40,16 @@ class Writer {
   void SetPool(PoolRecord pool);
   void SetEnd(EndRecord end);
 
-  // Writes everything up to the last point. Returns 0 or an
-  // errno value. After an error the file is as the last Sync left it, and only AppendLastWords may
-  // follow.
-  int Sync(bool compact = false);
+  // Encodes everything up to the last point as one batch, with no I/O. Returns false, and does
+  // nothing, if the last batch still waits because the job had no descriptor to spare.
+  bool Encode(bool compact = false);
+  // Puts the batch in the file. Returns 0 or an errno value. After an error the file is as the last
+  // batch left it, and only AppendLastWords may follow.
+  int Write();
+  int Sync(bool compact = false) {
+    Encode(compact);
+    return Write();
+  }
 
   // Adds the end, and a warning unless it is empty, if there is room for so little.
   void AppendLastWords(std::string_view warning, EndRecord end);
@@ -52,6 +60,7 @@ class Writer {
   // How much of each list is in the file.
   struct Written {
     size_t notes = 0;
+    size_t cell_lines = 0;
     size_t failures = 0;
     bool pools = false;
     size_t dataset_ops = 0;
@@ -61,14 +70,20 @@ class Writer {
     bool end = false;
   };
 
+  struct Batch {
+    std::string_view bytes;  // In the encoder.
+    bool replaces_file = false;
+    bool incomplete = false;  // A dropped record would shift the numbers of later definitions.
+    uint32_t strings = 0;     // In the file, once this is written.
+  };
+
   struct StageCount {
     uint64_t elements;
     uint64_t written;
   };
 
-  int Update(bool compact);
-  int Rewrite();
-  int AppendNews();
+  void EncodeFromStart();
+  int WriteBatch();
   void EncodeStates();
   void EncodePoint(const PointRecord& point);
 
@@ -76,6 +91,7 @@ class Writer {
   Catalog catalog_;
   History history_;
   MappedVector<NoteRecord> notes_;
+  MappedVector<CellLineRecord> cell_lines_;
   MappedVector<PoolRecord> pools_;
   MappedVector<uint32_t> dataset_ops_;
   MappedVector<StageCount> stage_counts_;
@@ -88,6 +104,7 @@ class Writer {
   uint64_t size_when_synced_ = 0;
   uint32_t strings_when_synced_ = 0;
   Encoder encoder_;
+  Batch batch_;
   CaptureFile file_;
 };
 

@@ -32,6 +32,7 @@ cc_library(
         "//capture:strings",
         "//capture:variables",
         "//capture:writer",
+        "//capture/searches:records",
         "@prefix//:libunwind_headers",
     ],
 )

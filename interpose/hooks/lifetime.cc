@@ -10,15 +10,19 @@
 #include <new>
 
 #include "capture/variables.h"
+#include "interpose/hooks/between_passes.h"
 #include "interpose/hooks/python/callbacks.h"
 #include "interpose/hooks/python/pymalloc.h"
+#include "interpose/hooks/python/stop.h"
 #include "interpose/hooks/summary.h"
 #include "interpose/hooks/tensorflow/install.h"
 #include "interpose/keepers/search.h"
 #include "interpose/probes/allocator.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/recording/blocks.h"
+#include "interpose/recording/pending_calls.h"
 #include "interpose/recording/recorder.h"
+#include "interpose/system/process_tree.h"
 
 namespace tfleak {
 namespace {
@@ -86,7 +90,9 @@ void MakeRecorder(bool reticent) {
 // changing it. The blocks that the child inherits are not its growth.
 void RestartInChild() {
   Recorder* inherited = CurrentRecorder();
-  SetRecorder(nullptr);
+  ResetRecorderLock();
+  this_thread.is_main = 1;
+  ForgetStop();
   SamplingBudget::StopSampling();
   if (inherited == nullptr || finished || this_thread.busy) return;
   const int error = errno;
@@ -99,6 +105,49 @@ void RestartInChild() {
   settings.warned_of_folder |= inherited->failed();
   MakeRecorder(true);
   errno = error;
+}
+
+// Python warns of a fork in a process with two threads, so ours leaves one that has no others.
+void PrepareFork() {
+  Recorder* running = CurrentRecorder();
+  if (running == nullptr || !running->output().has_thread() || StatusOf(getpid()).threads > 2)
+    return;
+  if (const RecorderLock recorder; recorder) recorder->output().StopThread();
+}
+
+// What all recordings of the process share.
+void PrepareProcess() {
+  FindLibraryFolder();
+  if (settings.tcmalloc && !SwitchToTcmalloc(BesideLibrary("libtcmalloc_minimal.so").c_str())) {
+    Warn(kAllocatorVariable, "=tcmalloc is ignored: libtcmalloc_minimal.so is not in ",
+         library_folder);
+  }
+  IdentifyAllocator();
+  has_libunwind = LoadLibunwind(BesideLibrary("libtfleak_unwind.so").c_str());
+  if (FindPython()) {
+    if (!python.running()) WrapPymalloc();
+    PreparePythonCallbacks(settings.stop_after != 0);
+  }
+  pthread_atfork(PrepareFork, nullptr, RestartInChild);
+  on_exit(
+      [](int status, void*) {
+        FinishRecording({EndKind::kExit, status & 255U}, true);
+      },
+      nullptr);
+}
+
+void FillHeader() {
+  uname(&machine);
+  header.host = machine.nodename;
+  header.run = settings.run.view();
+  header.root = settings.root.view();
+  header.rank = settings.rank.view();
+  header.directory = getcwd(directory, sizeof directory) != nullptr ? directory : "";
+  header.command = ReadFile("/proc/self/cmdline", command, sizeof command);
+  header.allocator = AllocatorName();
+  header.python_version = python.version;
+  header.sample_bytes = settings.sample_bytes;
+  header.memory_limit = MemoryLimit();
 }
 
 __attribute__((constructor)) void OnLoad() {
@@ -114,43 +163,39 @@ __attribute__((constructor)) void OnLoad() {
 void StartRecording() {
   if (started.exchange(true)) return;
   ReadSettings(settings);
-  FindLibraryFolder();
-  if (settings.tcmalloc && !SwitchToTcmalloc(BesideLibrary("libtcmalloc_minimal.so").c_str())) {
-    Warn(kAllocatorVariable, "=tcmalloc is ignored: libtcmalloc_minimal.so is not in ",
-         library_folder);
-  }
-  IdentifyAllocator();
-  has_libunwind = LoadLibunwind(BesideLibrary("libtfleak_unwind.so").c_str());
-  if (FindPython()) {
-    if (!python.running()) WrapPymalloc();
-    PrepareErrands(settings.may_collect);
-  }
-  uname(&machine);
-  header.host = machine.nodename;
-  header.run = settings.run.view();
-  header.root = settings.root.view();
-  header.rank = settings.rank.view();
-  header.directory = getcwd(directory, sizeof directory) != nullptr ? directory : "";
-  header.command = ReadFile("/proc/self/cmdline", command, sizeof command);
-  header.allocator = AllocatorName();
-  header.python_version = python.version;
-  header.sample_bytes = settings.sample_bytes;
-  header.memory_limit = MemoryLimit();
+  PrepareProcess();
+  FillHeader();
   // A program such as a debugger may link Python and never start it.
   MakeRecorder(!is_command);
-  pthread_atfork(nullptr, nullptr, RestartInChild);
-  on_exit([](int status, void*) { FinishRecording({EndKind::kExit, status & 255U}); }, nullptr);
 }
 
-void FinishRecording(EndRecord end) {
-  if (header.pid != static_cast<uint32_t>(getpid()) || finished.exchange(true)) return;
+bool BeginRecording(const Settings& wanted) {
+  if (CurrentRecorder() != nullptr || finished) return false;
+  settings = wanted;
+  settings.tcmalloc = false;
+  if (!started.exchange(true)) PrepareProcess();
+  FillHeader();
+  MakeRecorder(false);
+  RequestSetup(kInstallCallbacks);
+  return CurrentRecorder() != nullptr;
+}
+
+bool EndRecording(EndRecord end) {
   FinishKeeperSearches();
-  bool has_capture = false;
-  if (const RecorderLock recorder; recorder) {
-    has_capture = recorder->End(end);
-    recorder->Retire();
-  }
-  if (has_capture && settings.topmost) PrintSummary(viewer.c_str(), settings);
+  const RecorderLock recorder;
+  if (!recorder) return false;
+  const bool has_capture = recorder->End(end);
+  recorder->Retire();
+  live_samples.Reset();
+  SetRecorder(nullptr);
+  return has_capture;
+}
+
+void FinishRecording(EndRecord end, bool may_flush) {
+  if (header.pid != static_cast<uint32_t>(getpid()) || finished.exchange(true)) return;
+  const bool resumed = CurrentRecorder() != nullptr && CurrentRecorder()->resumed();
+  if (EndRecording(end) && settings.topmost) PrintSummary(viewer.c_str(), settings);
+  if (!resumed) PassStopOnAtExit(end, settings, may_flush);
 }
 
 void NoteExec(EndKind kind) {
@@ -168,7 +213,7 @@ TFLEAK_EXPORT void tfleak_step(const char* loop_name) {
   tfleak::BegunPass begun{};
   if (const tfleak::RecorderLock recorder; recorder)
     begun = recorder->Mark(loop_name == nullptr ? "" : loop_name);
-  tfleak::ActBetweenIterations(begun.between);
+  if (begun.between != 0) tfleak::ActBetweenIterations(begun.between);
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): the C interface.

@@ -54,6 +54,7 @@ TFLEAK_EXPORT void* aligned_alloc(size_t alignment, size_t size) noexcept {
 TFLEAK_EXPORT int posix_memalign(void** block, size_t alignment, size_t size) noexcept {
   const int error = next_allocator.posix_memalign(block, alignment, size);
   if (error == 0 && !tfleak::PassesUnsampled(size)) tfleak::Track(*block, size);
+  if (error == ENOMEM) tfleak::Track(nullptr, size);
   return error;
 }
 

@@ -96,8 +96,10 @@ uint64_t MemoryLimit() {
   std::string_view available = After(ReadFile("/proc/meminfo", buffer, 256), "MemAvailable:");
   const uint64_t machine = TakeNumber(available) * 1024;
   const std::string_view groups = ReadFile("/proc/self/cgroup", buffer, sizeof buffer);
-  return std::min({machine,
-                   CgroupLimit("/sys/fs/cgroup", Before(After(groups, "0::"), '\n'), "memory.max"),
+  const std::string_view group = Before(After(groups, "0::"), '\n');
+  // Above memory.high a job is not killed, but throttled until it hardly moves.
+  return std::min({machine, CgroupLimit("/sys/fs/cgroup", group, "memory.max"),
+                   CgroupLimit("/sys/fs/cgroup", group, "memory.high"),
                    CgroupLimit("/sys/fs/cgroup/memory", Before(After(groups, ":memory:"), '\n'),
                                "memory.limit_in_bytes")});
 }

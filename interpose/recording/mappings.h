@@ -30,6 +30,13 @@ class Mappings {
   void MeasureNew(uint64_t deadline);
   void MeasureInTurn(uint64_t deadline);
 
+  // Calls `visit(begin, end, context, birth, resident)` for each mapping.
+  template <typename Visit>
+  void ForEach(Visit visit) const {
+    for (const Mapping& one : mappings_)
+      visit(one.begin, one.end, one.context, one.birth, one.resident);
+  }
+
  private:
   struct Mapping {
     uintptr_t begin;

@@ -1,18 +1,13 @@
 #include "interpose/recording/recorder.h"
 
-#include <malloc.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <cstdio>
+#include <utility>
 
-#include "interpose/hooks/lifetime.h"
-#include "interpose/hooks/python/callbacks.h"
-#include "interpose/hooks/tensorflow/install.h"
-#include "interpose/keepers/search.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/probes/tensorflow/objects.h"
 #include "interpose/recording/blocks.h"
+#include "interpose/recording/pending_calls.h"
 
 namespace tfleak {
 namespace {
@@ -26,7 +21,6 @@ constexpr size_t kMostExactContexts = 4000000;
 // Between marks, points serve only a job that is killed in a long iteration.
 constexpr uint64_t kPointIntervalInLoop = 100 * kMillisecond;
 constexpr uint64_t kLookInterval = 100 * kMillisecond;
-constexpr uint64_t kPatienceForStop = 2 * kSecond;
 constexpr size_t kStackForPoint = 12 << 10;
 // A short process that runs no loop never finds a descriptor of ours among its own.
 constexpr uint64_t kAgeToKeepFilesOpen = 3 * kSecond;
@@ -40,21 +34,12 @@ size_t MostNodes(const Settings& settings) {
 
 }  // namespace
 
-void ActBetweenIterations(unsigned between) {
-  if ((between & kTrim) != 0) malloc_trim(0);
-  if ((between & kSearch) != 0) SearchForKeepers(SearchOccasion::kPassBegan);
-  if ((between & kEndProcess) != 0) {
-    std::fflush(stdout);
-    _exit(0);
-  }
-}
-
 Recorder::Recorder(const Settings& settings, const HeaderRecord& header, std::string_view file_name,
                    bool reticent)
     : settings_(settings),
       pid_(header.pid),
       notable_(!reticent),
-      writer_(header, settings.folder.view(), file_name),
+      writer_(header, settings_.folder.view(), file_name),
       python_(writer_.catalog(), MostNodes(settings)),
       native_(writer_.catalog(), MostNodes(settings)),
       budget_(settings.sample_bytes, settings.adaptive) {}
@@ -66,6 +51,8 @@ uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
   } else {
     context.native = native_.Current(context.python != 0);
     labeller_.Label(context);
+    // A call that began during an earlier recording may have put back one of its ids.
+    if (context.stage > catalog().Count<StageRecord>()) context.stage = 0;
   }
   if (pool != nullptr) {
     const std::string_view name = PoolNameOf(pool);
@@ -85,12 +72,12 @@ uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
 void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool) {
   if (phase_ != Phase::kRunning) return;
   notable_ = notable_ || python.running();
-  RequestImports();
+  RequestSetup(kImportModules | kListenForStop);
   Revive(key, {weight.bytes, static_cast<uint64_t>(SizeClass(size)), weight.variance,
                CurrentContext(domain, pool), 0});
   // Reading the clock is a fair part of recording a block when every one is recorded.
   if (settings_.sample_bytes != 0 || size > kSmallBlock || ++events_ % 64 == 0) {
-    Tick(Now(), size >= kFatalBlock);
+    Tick(Now(), size >= kFatalBlock && (pool == nullptr || !IsDevicePool(PoolNameOf(pool))));
   }
 }
 
@@ -117,7 +104,9 @@ Sample Recorder::Died(uintptr_t key) {
   Sample sample{};
   if (!live_samples.Remove(key, sample) || phase_ > Phase::kScriptEnded) return {};
   Account(key, sample, -1);
-  if (settings_.adaptive) budget_.CountDeath(sample.size_class, Now());
+  // A device's blocks are not sampled, so they must not make the host's sampling coarser.
+  if (settings_.adaptive && catalog().Get<ContextRecord>(sample.context).domain != Domain::kDevice)
+    budget_.CountDeath(sample.size_class, Now());
   return sample;
 }
 
@@ -129,19 +118,19 @@ void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
 }
 
 BegunPass Recorder::Step(uint32_t op, bool helper_op) {
-  const uint64_t now = Now();
-  if (stopped_at_ != 0) return {0, now - stopped_at_ > kPatienceForStop ? kEndProcess : 0U};
   if (phase_ != Phase::kRunning) return {};
+  const uint64_t now = Now();
   ++steps_;
   const uint32_t stack = python_.Current();
   labeller_.BeginCall(stack);
-  return BeginPasses(loops_.Step(stack, op, helper_op, now), now);
+  BegunPass begun = BeginPasses(loops_.Step(stack, op, helper_op, now), now);
+  if (!std::exchange(wanted_thread_, true)) begun.between |= kStartThread;
+  return begun;
 }
 
 BegunPass Recorder::Mark(std::string_view name) {
-  const uint64_t now = Now();
-  if (stopped_at_ != 0) return {0, now - stopped_at_ > kPatienceForStop ? kEndProcess : 0U};
   if (phase_ != Phase::kRunning) return {};
+  const uint64_t now = Now();
   ++steps_;
   return BeginPasses(loops_.Mark(catalog().Intern(name), now), now);
 }
@@ -149,36 +138,86 @@ BegunPass Recorder::Mark(std::string_view name) {
 BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
   if (passes.count == 0 || StackRoom() - 1 < kStackForPoint) return {};
   BegunPass begun{passes.loops[passes.count - 1], 0};
+  const bool sync_is_due = now - last_sync_ >= kSyncInterval;
   bool has_point = false;
-  unsigned errands = 0;
   for (size_t i = 0; i < passes.count; ++i) {
     const LoopRecord loop = writer_.loops()[passes.loops[i] - 1];
-    Pacer::Needs needs = pacer_.PassBegan(loop, loops_.TraitsOf(loop.id), live_bytes_, now);
-    needs.mark |= now - last_sync_ >= kSyncInterval;
-    if (needs.mark && !has_point) AddPoint(PointKind::kOrdinary, last_mark_ = now);
-    has_point |= needs.mark;
-    if (needs.mark) writer_.history().AddMark({loop.id, loop.passes});
-    if (needs.between && settings_.trim_between) begun.between |= kTrim;
-    if (needs.between && settings_.collect_between) errands |= kCollect;
-    if (settings_.keepers &&
-        search_schedule_.DueAtPass(loop, loops_.TraitsOf(loop.id), live_bytes_, now))
-      begun.between |= kSearch;
-    if (needs.collection) errands |= kCollectIfEnabled;
-    if (needs.stop) {
-      writer_.UpdateLoop(loop.id).passes = settings_.stop_after;
-      writer_.SetEnd({EndKind::kStopped, settings_.stop_after});
-      stopped_at_ = now;
-      if (!RequestErrands(kStopJob)) begun.between |= kEndProcess;
-      break;
+    const LoopTraits traits = loops_.TraitsOf(loop.id);
+    const MarkSchedule::Decision decision = mark_schedule_.PassBegan(loop, traits, now);
+    const unsigned stop = (begun.between & kStop) != 0 ? 0 : CountTowardsStop(loop, traits);
+    begun.between |= stop;
+    if (decision.mark || sync_is_due || stop != 0) {
+      if (!std::exchange(has_point, true)) AddPoint(PointKind::kOrdinary, last_mark_ = now);
+      writer_.history().AddMark({loop.id, loop.passes});
     }
+    if (decision.between && settings_.trim_between) begun.between |= kTrim;
+    if (decision.between && settings_.collect_between) RequestPendingWork(kCollectGarbage);
+    if (settings_.keepers && search_schedule_.DueAtPass(loop, traits, live_bytes_, now))
+      begun.between |= kSearch;
   }
-  if (errands != 0) RequestErrands(errands);
-  if (has_point && now - last_sync_ >= kSyncInterval) Sync(now, false);
+  if (sync_is_due) Sync(now);
+  if (output_.disk_is_slow() && !output_.has_thread()) begun.between |= kStartThread;
   return begun;
 }
 
+unsigned Recorder::CountTowardsStop(const LoopRecord& loop, LoopTraits traits) {
+  if (settings_.stop_after == 0) return 0;
+  resumed_ |= caught_stop_ && loop.id == stop_rule_.counted();
+  // Loops that clean up after the stop must run to their ends.
+  if (stopped_ && loop.id != stop_rule_.counted()) return 0;
+  const StopRule::Pass pass{writer_.loops().begin(), loop.id, traits.drives_job, OnMainThread(),
+                            counters.updates};
+  const StopRule::Decision decision = stop_rule_.PassBegan(pass, running_loops_);
+  if (decision == StopRule::kLeaveToOuterLoop) {
+    Warn("--stop-after counts the loop around ", running_loops_.Describe(loop).view(),
+         "; add --loop ", running_loops_.Describe(loop).view(), " to count that one instead");
+  }
+  if (decision == StopRule::kStopUnlessWriting) return kStop | kSpareOpenFiles;
+  return decision == StopRule::kStop ? kStop : 0U;
+}
+
+void Recorder::Stopped() {
+  if (phase_ != Phase::kRunning || std::exchange(stopped_, true)) return;
+  const uint32_t loop = stop_rule_.counted();
+  // The mark that brings the stop begins no iteration.
+  if (loop != 0 && writer_.loops()[loop - 1].kind == LoopKind::kMarks) RetractPass(loop);
+  writer_.SetEnd({EndKind::kStopped, loop == 0 ? 0 : settings_.stop_after, loop});
+  AddPoint(PointKind::kOrdinary, Now());
+  Sync(Now());
+}
+
+void Recorder::StopWasCaught() {
+  stop_rule_.GiveUp();
+  stopped_ = false;
+  if (std::exchange(caught_stop_, true)) return;
+  writer_.SetEnd({});
+  Text<512> text;
+  text.Set("The job caught the stop");
+  if (const uint32_t loop = stop_rule_.counted()) {
+    text.Add(" after ", settings_.stop_after, " iterations at ",
+             running_loops_.Describe(writer_.loops()[loop - 1]).view());
+  }
+  text.Add(" and swallowed it, so it was left to run on.");
+  Note(NoteKind::kWarning, text.view());
+  Warn(text.view());
+}
+
+void Recorder::NoteMissedStop() {
+  if (settings_.stop_after == 0 || steps_ == 0 || stopped_ || caught_stop_) return;
+  Text<512> text;
+  if (settings_.loop_line != 0 && !stop_rule_.found_named_loop()) {
+    text.Set("--loop ", settings_.loop_file.view(), ":", settings_.loop_line,
+             " matched no loop, so the job was not stopped. It must be the line of a `for` or "
+             "`while` that calls TensorFlow.");
+  } else if (stop_rule_.passed_over_a_loop()) {
+    text.Set("The job ended before the loop that --stop-after counts had made ",
+             settings_.stop_after, " passes; --loop FILE:LINE chooses an inner one.");
+  }
+  if (!text.view().empty()) Note(NoteKind::kWarning, text.view());
+}
+
 void Recorder::RetractPass(uint32_t loop) {
-  if (writer_.loops()[loop - 1].passes > 1 && stopped_at_ == 0) --writer_.UpdateLoop(loop).passes;
+  if (writer_.loops()[loop - 1].passes > 1) --writer_.UpdateLoop(loop).passes;
 }
 
 void Recorder::Tick(uint64_t now, bool urgent) {
@@ -186,9 +225,10 @@ void Recorder::Tick(uint64_t now, bool urgent) {
   const uint64_t interval = urgent ? 0 : in_loop ? kPointIntervalInLoop : kSyncInterval;
   if (now - last_point_ < interval || StackRoom() < kStackForPoint) return;
   AddPoint(PointKind::kOrdinary, now);
-  Sync(now, false);
+  Sync(now);
+  if (output_.disk_is_slow() && !output_.has_thread()) RequestPendingWork(kStartFileThread);
   if (settings_.keepers && search_schedule_.DueAtPoint(live_bytes_, now))
-    RequestErrands(kSearchKeepers);
+    RequestPendingWork(kSearchKeepers);
 }
 
 uint32_t Recorder::MeasureNow() {
@@ -205,12 +245,12 @@ void Recorder::AddPoint(PointKind kind, uint64_t now) {
   writer_.history().AddPoint(point);
   budget_.Review(live_samples.size(), now);
   last_point_ = now;
-  const bool look =
-      !WatchesCollections() || (!TensorFlowIsSettled() && now - last_look_ >= kLookInterval);
-  if (look && kind == PointKind::kOrdinary && RequestErrands(kLookAround)) last_look_ = now;
+  if (kind != PointKind::kOrdinary) return;
+  RequestSetup(kInstallCallbacks);
+  if (now - last_look_ >= kLookInterval && RequestSetup(kLookForTensorFlow)) last_look_ = now;
 }
 
-void Recorder::Sync(uint64_t now, bool last) {
+void Recorder::Sync(uint64_t now, Urgency urgency) {
   last_sync_ = now;
   // A vfork child shares our memory, and a raw clone has a copy of it.
   if (phase_ == Phase::kRetired || static_cast<uint32_t>(getpid()) != pid_) return;
@@ -219,17 +259,25 @@ void Recorder::Sync(uint64_t now, bool last) {
   if (!notable_ && !writer_.history().WantsCoarsening()) return;
   NoteLimits();
   labeller_.ReportElements();
-  const int error = writer_.Sync(last);
-  if (!KeepsFilesOpen(now)) writer_.file().Rest();
-  if (error == 0) return;
+  if (urgency == Urgency::kSoon) {
+    output_.Submit(KeepsFilesOpen(now));
+  } else {
+    output_.SubmitAndWait(urgency == Urgency::kLast, KeepsFilesOpen(now));
+  }
+  RetireIfFailed();
+}
+
+void Recorder::RetireIfFailed() {
+  if (!failed()) return;
   phase_ = Phase::kRetired;
   SamplingBudget::StopSampling();
-  failed_ = true;
-  writer_.AppendLastWords(
-      Text<128>().Set("Recording stopped early: ", DescribeError(error), ".").view(), {});
-  writer_.file().Rest();
   gauges_.Close();
-  if (!settings_.warned_of_folder) WarnOfFolder(settings_, error);
+  if (!settings_.warned_of_folder) WarnOfFolder(settings_, output_.error());
+}
+
+void Recorder::CatchUp() {
+  if (const RecorderLock recorder(RecorderLock::kDoNotWait); recorder)
+    recorder->output_.Submit(true);
 }
 
 bool Recorder::KeepsFilesOpen(uint64_t now) const {
@@ -249,22 +297,21 @@ void Recorder::NoteLimits() {
 }
 
 void Recorder::FullCollectionEnded() {
-  pacer_.FullCollectionEnded(live_bytes_);
   if (phase_ == Phase::kRunning) {
     AddPoint(PointKind::kCollected, Now());
-    if (last_point_ - last_sync_ >= kSyncInterval) Sync(last_point_, false);
+    if (last_point_ - last_sync_ >= kSyncInterval) Sync(last_point_);
   }
   if (phase_ != Phase::kScriptEnded) return;
   AddPoint(PointKind::kFinalCollected, Now());
   phase_ = Phase::kDone;
   SamplingBudget::StopSampling();
-  Sync(Now(), false);
+  Sync(Now());
 }
 
 void Recorder::ScriptEnded() {
   if (phase_ != Phase::kRunning) return;
   AddPoint(PointKind::kScriptEnd, Now());
-  Sync(Now(), false);
+  Sync(Now());
   python_.Stop();
   if (phase_ == Phase::kRunning) phase_ = Phase::kScriptEnded;
 }
@@ -275,16 +322,17 @@ void Recorder::SampleFinely(bool on) {
 
 bool Recorder::Flush() {
   if (phase_ == Phase::kRunning) AddPoint(PointKind::kOrdinary, Now());
-  Sync(Now(), false);
-  return writer_.file().exists();
+  Sync(Now(), Urgency::kNow);
+  return output_.has_file();
 }
 
 bool Recorder::End(EndRecord end) {
-  if (stopped_at_ == 0) writer_.SetEnd(end);
+  if (!stopped_) writer_.SetEnd(end);
+  if (end.kind == EndKind::kExit) NoteMissedStop();
   // `_exit` and exec may come from a signal handler that has interrupted the allocator.
   const ScopedValue may_lock(gauges_.may_ask_allocator, false);
   // Most children of a fork run another program at once, and are nothing in themselves.
-  if (end.kind != EndKind::kExit && end.kind != EndKind::kInterrupted && !writer_.file().exists())
+  if ((end.kind == EndKind::kExec || end.kind == EndKind::kNone) && !output_.has_file())
     return false;
   // What an interpreter frees as it is torn down says nothing of the program.
   const bool torn_down = !python.version.empty() && !python.running();
@@ -293,16 +341,19 @@ bool Recorder::End(EndRecord end) {
         phase_ == Phase::kScriptEnded || torn_down ? PointKind::kTornDown : PointKind::kOrdinary,
         Now());
   }
-  Sync(Now(), true);
-  if (failed_) writer_.AppendLastWords("", end);
-  return writer_.file().exists();
+  Sync(Now(), Urgency::kLast);
+  if (failed()) {
+    output_.StopThread();
+    writer_.AppendLastWords("", end);
+  }
+  return output_.has_file();
 }
 
 void Recorder::Retire() {
   phase_ = Phase::kRetired;
   SamplingBudget::StopSampling();
-  writer_.file().Unlock();
-  CloseFiles();
+  output_.Close();
+  gauges_.Close();
 }
 
 void Recorder::CloseFiles() {

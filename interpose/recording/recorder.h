@@ -1,6 +1,7 @@
-// The slow path: all that happens for a sample, a step or a point, under one lock.
+// One recording of one process: all that happens for a sample, a step or a point, under one lock.
 //
-// With the lock held, nothing calls malloc, takes the loader's lock or can be cancelled. fork does
+// With the lock held, nothing calls malloc, takes the loader's lock or can be cancelled, and only
+// Flush and End wait for the disk. fork does
 // not take it: the child drops the parent's recorder unread and makes its own.
 
 #ifndef TFLEAK_INTERPOSE_RECORDING_RECORDER_H_
@@ -11,24 +12,32 @@
 #include <string_view>
 
 #include "capture/writer.h"
+#include "interpose/recording/file_output.h"
 #include "interpose/recording/gauges.h"
 #include "interpose/recording/labeller.h"
 #include "interpose/recording/loops.h"
 #include "interpose/recording/mappings.h"
+#include "interpose/recording/mark_schedule.h"
 #include "interpose/recording/native_stacks.h"
-#include "interpose/recording/pacer.h"
 #include "interpose/recording/python_stacks.h"
 #include "interpose/recording/recorder_lock.h"
+#include "interpose/recording/running_loops.h"
 #include "interpose/recording/sample_table.h"
 #include "interpose/recording/sampler.h"
 #include "interpose/recording/search_schedule.h"
 #include "interpose/recording/settings.h"
+#include "interpose/recording/stop_rule.h"
 
 namespace tfleak {
 
-// What must be done once the lock is released.
-enum Between : unsigned { kTrim = 1, kEndProcess = 2, kSearch = 4 };
-void ActBetweenIterations(unsigned between);
+// What the hook must do once the lock is released.
+enum Between : unsigned {
+  kTrim = 1,
+  kStop = 2,
+  kSearch = 4,
+  kStartThread = 8,
+  kSpareOpenFiles = 16,  // With kStop: but not if the job is writing a file.
+};
 
 struct BegunPass {
   uint32_t loop;  // The innermost that began one; 0 if none did.
@@ -53,12 +62,19 @@ class Recorder {
   void RetractPass(uint32_t loop);
 
   void FullCollectionEnded();
-  // Only the collection that follows is still recorded.
+  // Only the interpreter's own last collection, which follows, is still recorded.
   void ScriptEnded();
-  // Writes all that is known. Returns whether there is a file.
+  // Writes all that is known, and waits for that. Returns whether there is a file.
   bool Flush();
   // The same with the end of the process, which EndKind::kNone takes back.
   bool End(EndRecord end);
+
+  // The capture will end as stopped, at the loop that the rule has counted if there is one.
+  void Stopped();
+  // The job has caught the stop and runs on.
+  void StopWasCaught();
+  // Whether the counted loop has gone on after that.
+  bool resumed() const { return resumed_; }
 
   // While `on`, churn does not make the sampling coarser.
   void SampleFinely(bool on);
@@ -74,6 +90,9 @@ class Recorder {
     const uint32_t frame = catalog().Get<NodeRecord>(python_.Current()).frame;
     return python_.SiteOf(frame).owner == FileOwner::kImporter;
   }
+  PythonStacks& python_stacks() { return python_; }
+  StopRule& stop_rule() { return stop_rule_; }
+  RunningLoops& running_loops() { return running_loops_; }
   NativeStacks& native_stacks() { return native_; }
   uint32_t CurrentContext(Domain domain, const void* pool);
   // Measures a point now, and returns its clock.
@@ -88,33 +107,41 @@ class Recorder {
 
   // These need no lock; for a forked child too.
   void CloseFiles();
-  bool failed() const { return failed_; }  // To write.
+  FileOutput& output() { return output_; }
+  bool failed() const { return output_.error() != 0; }  // To write.
 
  private:
   enum class Phase { kRunning, kScriptEnded, kDone, kRetired };
+  enum class Urgency { kSoon, kNow, kLast };
 
   void Account(uintptr_t key, const Sample& sample, int sign);
   BegunPass BeginPasses(const Passes& passes, uint64_t now);
+  unsigned CountTowardsStop(const LoopRecord& loop, LoopTraits traits);
+  void NoteMissedStop();
   void Tick(uint64_t now, bool urgent);
   void AddPoint(PointKind kind, uint64_t now);
-  void Sync(uint64_t now, bool last);
+  void Sync(uint64_t now, Urgency urgency = Urgency::kSoon);
+  void RetireIfFailed();
+  static void CatchUp();
   bool KeepsFilesOpen(uint64_t now) const;
   void NoteLimits();
   uint64_t Now() const { return MonotonicNanos() - start_; }
 
-  const Settings& settings_;
+  const Settings settings_;
   const uint64_t start_ = MonotonicNanos();
   const uint32_t pid_;
   bool notable_;
-  bool failed_ = false;
   Writer writer_;
+  FileOutput output_{writer_, CatchUp};
   PythonStacks python_;
   NativeStacks native_;
   Labeller labeller_{writer_};
   Loops loops_{writer_, python_};
   Mappings mappings_{writer_.history()};
   Gauges gauges_;
-  Pacer pacer_{settings_};
+  MarkSchedule mark_schedule_;
+  StopRule stop_rule_{settings_.stop_after, settings_.loop_line != 0};
+  RunningLoops running_loops_{settings_, writer_.catalog(), python_};
   SearchSchedule search_schedule_;
   SamplingBudget budget_;
   Phase phase_ = Phase::kRunning;
@@ -125,7 +152,10 @@ class Recorder {
   uint64_t last_mark_ = 0;
   uint64_t last_sync_ = 0;
   uint64_t last_look_ = 0;
-  uint64_t stopped_at_ = 0;
+  bool stopped_ = false;
+  bool caught_stop_ = false;
+  bool resumed_ = false;
+  bool wanted_thread_ = false;
 };
 
 }  // namespace tfleak

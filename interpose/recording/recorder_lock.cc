@@ -1,14 +1,11 @@
 #include "interpose/recording/recorder_lock.h"
 
-#include <linux/futex.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <cerrno>
-#include <ctime>
 
+#include "interpose/recording/recorder.h"
 #include "interpose/system/raw_memory.h"
+#include "interpose/system/system.h"
 #include "interpose/system/thread_state.h"
 
 namespace tfleak {
@@ -20,12 +17,13 @@ constexpr size_t kStackNeeded = 3 << 10;
 constexpr int kSpins = 100;
 // A holder may never come back: a signal handler can longjmp away, and a raw clone or _Fork runs no
 // handler. Then recording ends, and the job goes on.
-constexpr time_t kPatienceSeconds = 20;
+constexpr int kPatienceSeconds = 20;
 
 std::atomic<Recorder*> current;
 std::atomic<int> state;
+std::atomic<uint32_t> recordings_ended;
 
-bool Acquire() {
+bool Acquire(RecorderLock::Patience patience) {
   for (int spin = 0; spin < kSpins; ++spin) {
     int expected = kFree;
     if (state.load(std::memory_order_relaxed) == kFree &&
@@ -34,11 +32,11 @@ bool Acquire() {
     }
     __builtin_ia32_pause();
   }
+  if (patience == RecorderLock::kDoNotWait) return false;
   // Counted in short waits, so that a job that was suspended does not run out of patience.
-  const timespec second = {1, 0};
-  for (time_t waited = 0; state.exchange(kContended, std::memory_order_acquire) != kFree;) {
-    if (syscall(SYS_futex, &state, FUTEX_WAIT_PRIVATE, kContended, &second) != 0 &&
-        errno == ETIMEDOUT && (++waited == kPatienceSeconds || current == nullptr)) {
+  for (int waited = 0; state.exchange(kContended, std::memory_order_acquire) != kFree;) {
+    if (!WaitWhile(state, kContended, kSecond) &&
+        (++waited == kPatienceSeconds || current == nullptr)) {
       current = nullptr;
       return false;
     }
@@ -46,35 +44,54 @@ bool Acquire() {
   return true;
 }
 
+void Release() {
+  if (state.exchange(kFree, std::memory_order_release) == kContended) Wake(state, 1);
+}
+
+// The ids that a thread has kept mean nothing to a later recorder.
+void ForgetEarlierRecordings() {
+  const uint32_t ended = recordings_ended.load(std::memory_order_relaxed);
+  if (this_thread.recording == ended) return;
+  this_thread.recording = ended;
+  Labels& labels = this_thread.labels;
+  labels.step_op = labels.caller_slot = labels.stage = labels.dataset = 0;
+  this_thread.loop = {};
+}
+
 }  // namespace
 
 Recorder* CurrentRecorder() { return current.load(std::memory_order_acquire); }
 
 void SetRecorder(Recorder* recorder) {
-  state = kFree;
+  if (recorder == nullptr) ++recordings_ended;
   current = recorder;
 }
 
-RecorderLock::RecorderLock() {
-  Recorder* recorder = CurrentRecorder();
-  if (recorder == nullptr || this_thread.busy) return;
+void ResetRecorderLock() {
+  current = nullptr;
+  state = kFree;
+}
+
+RecorderLock::RecorderLock(Patience patience) {
+  if (CurrentRecorder() == nullptr || this_thread.busy) return;
   error_ = errno;
   if (const size_t room = StackRoom(); room != 0 && room < kStackNeeded) return;
   this_thread.busy = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  if (Acquire()) {
-    recorder_ = recorder;
-  } else {
-    this_thread.busy = false;
-    errno = error_;
+  if (Acquire(patience)) {
+    recorder_ = CurrentRecorder();  // The recording may have ended during the wait.
+    ForgetEarlierRecordings();
+    if (recorder_ != nullptr) return;
+    Release();
   }
+  this_thread.busy = false;
+  errno = error_;
 }
 
 RecorderLock::~RecorderLock() {
   if (recorder_ == nullptr) return;
-  if (state.exchange(kFree, std::memory_order_release) == kContended) {
-    syscall(SYS_futex, &state, FUTEX_WAKE_PRIVATE, 1);
-  }
+  Release();
+  recorder_->output().WriteIfDue();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   this_thread.busy = false;
   errno = error_;

@@ -9,14 +9,18 @@ class Recorder;
 
 // Null if the process does not record. For the few methods that need no lock.
 Recorder* CurrentRecorder();
-// At the start, and in a forked child, where the lock may be held by a thread that is gone.
 void SetRecorder(Recorder* recorder);
+// For a forked child, where the lock may be held by a thread that is gone. Leaves no recorder.
+void ResetRecorderLock();
 
 // Is false, and holds nothing, if the process does not record, if this thread is in the recorder
 // already (as a signal handler may be), or if its stack is nearly full. Preserves errno.
+// Its release may write to the capture, as FileOutput explains.
 class RecorderLock {
  public:
-  RecorderLock();
+  enum Patience { kWait, kDoNotWait };
+
+  explicit RecorderLock(Patience patience = kWait);
   RecorderLock(const RecorderLock&) = delete;
   RecorderLock& operator=(const RecorderLock&) = delete;
   ~RecorderLock();

@@ -36,6 +36,12 @@ void ReadOptions(Settings& settings) {
     if (value.find_first_not_of("0123456789") != std::string_view::npos) return false;
     return (settings.stop_after = TakeNumber(value)) != 0;
   });
+  Read(settings, kLoopVariable, "FILE:LINE", [&](std::string_view value) {
+    const std::optional<LoopName> name = ParseLoopName(value);
+    if (name) settings.loop_file.Set(name->file);
+    if (name) settings.loop_line = name->line;
+    return name.has_value();
+  });
   Read(settings, kBetweenVariable, "trim or gc", [&](std::string_view value) {
     return (settings.trim_between = value == "trim") || (settings.collect_between = value == "gc");
   });
@@ -43,10 +49,8 @@ void ReadOptions(Settings& settings) {
     settings.keepers = value != "0";
     return value == "0" || value == "1";
   });
-  Read(settings, kCollectVariable, "0 or 1", [&](std::string_view value) {
-    settings.may_collect = value != "0";
-    return value == "0" || value == "1";
-  });
+  Read(settings, kCollectVariable, "0 or 1",
+       [](std::string_view value) { return value == "0" || value == "1"; });
 }
 
 void ChooseFolder(const Cluster& cluster, Settings& settings) {
@@ -96,6 +100,9 @@ void ReadSettings(Settings& settings) {
     settings.root.Set(own.view(), Hex{static_cast<uint32_t>(RandomSeed() >> 8)});
   }
   settings.topmost = StartsWith(settings.root.view(), own.view());
+  std::string_view top = Variable(kCommandPidVariable);
+  if (top.empty()) top = settings.root.view();
+  settings.top_pid = static_cast<int>(TakeNumber(top));
   ReadOptions(settings);
   const Cluster cluster = FindCluster();
   settings.rank.Set(cluster.rank.view());

@@ -18,14 +18,16 @@ struct Settings {
   Text<64> root;
   Text<48> rank;
   bool topmost = false;           // No recording process or `tfleak run` is above this one.
+  int top_pid = 0;                // The command of `tfleak run`, or else the topmost process.
   bool warned_of_folder = false;  // By this process or one above it.
   bool tcmalloc = false;
   uint64_t sample_bytes = kDefaultSampleBytes;
   bool adaptive = true;
   uint64_t stop_after = 0;
+  Text<PATH_MAX> loop_file;  // With `loop_line`, the loop to count; empty if none was named.
+  uint64_t loop_line = 0;
   bool trim_between = false;
   bool collect_between = false;
-  bool may_collect = true;
   bool keepers = true;
 };
 

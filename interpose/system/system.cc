@@ -1,6 +1,7 @@
 #include "interpose/system/system.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 
 #include "capture/mapped.h"
 #include "interpose/system/raw_memory.h"
+#include "interpose/system/thread_state.h"
 
 namespace tfleak {
 namespace {
@@ -34,7 +36,20 @@ uint64_t RandomSeed() {
   return Mix(Load<uint64_t>(getauxval(AT_RANDOM) + 8) >> 32, UnixNanos(), syscall(SYS_gettid));
 }
 
-bool OnMainThread() { return syscall(SYS_gettid) == getpid(); }
+bool OnMainThread() {
+  if (this_thread.is_main == 0) this_thread.is_main = syscall(SYS_gettid) == getpid() ? 1 : -1;
+  return this_thread.is_main > 0;
+}
+
+bool WaitWhile(const std::atomic<int>& word, int value, uint64_t nanos) {
+  const timespec limit = {static_cast<time_t>(nanos / kSecond),
+                          static_cast<int64_t>(nanos % kSecond)};
+  return syscall(SYS_futex, &word, FUTEX_WAIT_PRIVATE, value, &limit) == 0 || errno != ETIMEDOUT;
+}
+
+void Wake(const std::atomic<int>& word, int threads) {
+  syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, threads);
+}
 
 std::string_view Variable(const char* name) {
   const char* value = std::getenv(name);

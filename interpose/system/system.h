@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -26,6 +27,10 @@ uint64_t ThreadCpuNanos();
 uint64_t UnixNanos();
 uint64_t RandomSeed();
 bool OnMainThread();
+
+// A futex. WaitWhile may return early, and returns false only if the time ran out.
+bool WaitWhile(const std::atomic<int>& word, int value, uint64_t nanos);
+void Wake(const std::atomic<int>& word, int threads);
 
 // A variable's value; empty if it is not set.
 std::string_view Variable(const char* name);

@@ -39,9 +39,11 @@ struct Labels {
 
 struct ThreadState {
   SamplerState sampler;
-  bool busy;        // Inside the recorder, or inside an allocation that is counted elsewhere.
-  bool in_pool;     // Inside a BFC pool's own code.
-  bool collecting;  // Inside a Python collection.
+  bool busy;           // Inside the recorder, or inside an allocation that is counted elsewhere.
+  bool in_pool;        // Inside a BFC pool's own code.
+  bool collecting;     // Inside a Python collection.
+  int8_t is_main;      // 1 or -1; 0 until OnMainThread has asked the kernel.
+  uint32_t recording;  // How many had ended when the ids in `labels` and `loop` were made.
   uintptr_t stack_low;
   uintptr_t stack_high;
   Labels labels;

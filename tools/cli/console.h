@@ -19,6 +19,7 @@ void Note(std::string_view message);
 int Fail(const absl::Status& status);
 
 // Writes `result` to the file `path`, or with no path to standard output. Returns the exit status.
+// It refuses to overwrite any file of a capture.
 int Emit(std::string_view result, const std::string& path = "");
 
 // Tells how long work is going. On a terminal it keeps one line up to date and erases it at the

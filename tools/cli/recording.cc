@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <fstream>
 #include <random>
 
 #include "absl/strings/match.h"
@@ -38,11 +39,22 @@ constexpr VariableRule kRules[] = {
        int64_t count = 0;
        return absl::SimpleAtoi(value, &count) && count > 0;
      }},
+    {kLoopVariable, "a file and the line of a `for` or `while`, such as train.py:24",
+     [](const std::string& value) { return ParseLoopName(value).has_value(); }},
+    {kKeepersVariable, "0 or 1",
+     [](const std::string& value) { return value == "0" || value == "1"; }},
     {kBetweenVariable, "trim or gc",
      [](const std::string& value) { return value == "trim" || value == "gc"; }},
     {kCollectVariable, "0 or 1",
      [](const std::string& value) { return value == "0" || value == "1"; }},
 };
+
+// An orphan stays a zombie for good where the first process of a container reaps none.
+bool IsRunning(pid_t pid) {
+  std::string stat;
+  std::getline(std::ifstream(absl::StrCat("/proc/", pid, "/stat")), stat);
+  return !stat.empty() && !absl::StrContains(stat, ") Z ");
+}
 
 }  // namespace
 
@@ -85,6 +97,12 @@ absl::Status CheckVariables(const Environment& overrides) {
     if (const std::string problem = ValueProblem(rule.name, value); !problem.empty()) {
       return absl::InvalidArgumentError(absl::StrCat(rule.name, ": ", problem));
     }
+  }
+  if (overrides.count(kLoopVariable) != 0 && overrides.count(kStopAfterVariable) == 0 &&
+      Variable(kStopAfterVariable).empty()) {
+    return absl::InvalidArgumentError(
+        "--loop chooses the loop that --stop-after counts; add --stop-after, or give --loop to "
+        "`tfleak report`");
   }
   return absl::OkStatus();
 }
@@ -137,6 +155,19 @@ std::string Record(const std::vector<std::string>& preloads, const std::string& 
   job.environment[kRootVariable] = root;
   job.pid_variable = kCommandPidVariable;
   return root;
+}
+
+JobEnd CompleteStop(JobEnd end, const std::string& folder, const std::string& root,
+                    Supervisor& supervisor) {
+  const std::string path = absl::StrCat(folder, "/", root, kStopNoteExtension);
+  std::ifstream note(path);
+  if (!note) return end;
+  for (pid_t pid = 0; note >> pid;) {
+    while (IsRunning(pid) && supervisor.Interruption() == 0) absl::SleepFor(absl::Milliseconds(20));
+  }
+  unlink(path.c_str());
+  const bool interrupted = end.signal == SIGINT || end.exit_status == 128 + SIGINT;
+  return interrupted ? JobEnd{end.pid, 0, 0} : end;
 }
 
 }  // namespace tfleak

@@ -37,6 +37,12 @@ std::vector<std::string> UserPreloads();
 // Makes `job` record into `folder`, with `preloads` in LD_PRELOAD. Returns its new TFLEAK_ROOT.
 std::string Record(const std::vector<std::string>& preloads, const std::string& folder, Job& job);
 
+// How the launch `root` ended, given the `end` of its command. If --stop-after has interrupted
+// that, as it must a shell, this waits for the other processes that are stopping, and gives status
+// 0.
+JobEnd CompleteStop(JobEnd end, const std::string& folder, const std::string& root,
+                    Supervisor& supervisor);
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_TOOLS_CLI_RECORDING_H_

@@ -41,7 +41,7 @@ int RunCommand(RunOptions options) {
                       "; the job runs without tfleak. Choose another folder with -o."));
   }
 
-  const absl::StatusOr<JobEnd> end = supervisor.RunInForeground(options.job);
+  absl::StatusOr<JobEnd> end = supervisor.RunInForeground(options.job);
   if (!end.ok()) {
     if (folder.ok() && options.folder.empty()) rmdir(folder->c_str());
     Fail(end.status());
@@ -49,6 +49,7 @@ int RunCommand(RunOptions options) {
   }
   // If the folder has gone, the recorder has already said so.
   if (folder.ok() && access(folder->c_str(), F_OK) == 0) {
+    end = CompleteStop(*end, *folder, root, supervisor);
     // Without the note, the report still says that the job was killed.
     if (end->signal != 0) NoteFatalSignal(*folder, root, end->pid, end->signal).IgnoreError();
     PrintSummary(supervisor, *folder, root);

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "capture/folder.h"
+#include "capture/variables.h"
 #include "report/compare/processes.h"
 #include "report/units.h"
 #include "tools/cli/console.h"
@@ -79,14 +80,18 @@ absl::StatusOr<Trial> RunTrial(const TrialSetup& setup, const Variant& variant,
   AnalyzeOptions analyze;
   analyze.root = Record(preloads, *folder, job);
   analyze.same_loop = same_loop;
+  const auto loop = job.environment.find(kLoopVariable);
+  analyze.loop =
+      loop != job.environment.end() ? loop->second.value_or("") : Variable(kLoopVariable);
 
   Note(label + ": running");
   const absl::Time start = absl::Now();
-  const absl::StatusOr<JobEnd> end = RunLogged(job, *folder, setup.input_offset, label, supervisor);
+  absl::StatusOr<JobEnd> end = RunLogged(job, *folder, setup.input_offset, label, supervisor);
   if (!end.ok()) {
     rmdir(folder->c_str());
     return end.status();
   }
+  end = CompleteStop(*end, *folder, analyze.root, supervisor);
   const std::string took = Since(start);
   Trial trial;
   const auto fail = [&](const std::string& why) {

@@ -1,13 +1,16 @@
 #include "interpose/hooks/python/callbacks.h"
 
 #include <algorithm>
-#include <atomic>
 
+#include "interpose/hooks/between_passes.h"
 #include "interpose/hooks/lifetime.h"
+#include "interpose/hooks/python/api.h"
 #include "interpose/hooks/python/pymalloc.h"
+#include "interpose/hooks/python/stop.h"
 #include "interpose/hooks/tensorflow/install.h"
 #include "interpose/keepers/search.h"
 #include "interpose/probes/python/runtime.h"
+#include "interpose/recording/pending_calls.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
@@ -15,62 +18,20 @@
 namespace tfleak {
 namespace {
 
-struct Object;
+using py::api;
+using py::kPositionalArguments;
+using py::Method;
+using py::Object;
+using py::Succeeded;
 
-struct Method {
-  const char* name;
-  Object* (*function)(Object* self, Object* arguments);
-  int flags;
-  const char* documentation;
-};
-
-// All of it is in Python's stable interface.
-struct {
-  int (*add_pending_call)(int (*function)(void*), void* argument);
-  int (*at_exit)(void (*function)());
-  Object* (*import)(const char* name);
-  Object* (*modules)();
-  Object* (*attribute)(Object* object, const char* name);
-  Object* (*system_attribute)(const char* name);
-  Object* (*call_method)(Object* object, const char* name, const char* format, ...);
-  Object* (*new_function)(Method* method, Object* self, Object* module);
-  Object* (*build)(const char* format, ...);
-  int (*parse)(Object* arguments, const char* format, ...);
-  int (*compare)(Object* string, const char* ascii);
-  Object* (*item)(Object* dictionary, const char* key);
-  long (*as_long)(Object* number);  // NOLINT(google-runtime-int): Python's signature.
-  void (*release)(Object* object);
-  void (*clear_error)();
-  void (*raise)(Object* type);
-  Object** system_exit;
-  Object** keyboard_interrupt;
-} api;
-
-constexpr int kPositionalArguments = 1;
 constexpr int kOldestGeneration = 2;
 // From this minor version, `gc` and `atexit` keep their state in the interpreter, so any copy of
 // them will do.
 constexpr int kFirstWithSharedState = 10;
 
-bool prepared;
-bool may_collect_at_end;
-std::atomic<bool> must_import;
-std::atomic<bool> watching;
-std::atomic<unsigned> requested;
+bool must_import;
+bool watching;
 Object* gc_module;
-
-// Takes a call's result. Returns whether there was one, and leaves no exception behind.
-bool Succeeded(Object* result) {
-  if (result == nullptr) api.clear_error();
-  api.release(result);
-  return result != nullptr;
-}
-
-bool CollectorIsEnabled() {
-  Object* answer = api.call_method(gc_module, "isenabled", nullptr);
-  const bool enabled = answer != nullptr && api.as_long(answer) == 1;
-  return Succeeded(answer) && enabled;
-}
 
 // The time is left out of the loop's, or it would decide which of two loops ran longest.
 void Collect() {
@@ -79,15 +40,6 @@ void Collect() {
   const uint64_t began = MonotonicNanos();
   Succeeded(api.call_method(gc_module, "collect", nullptr));
   if (step_before != 0) last_step = std::max(last_step, step_before + MonotonicNanos() - began);
-}
-
-void CollectIfEnabled() {
-  if (CollectorIsEnabled()) return Collect();
-  if (const RecorderLock recorder; recorder) {
-    recorder->Note(NoteKind::kCollectorOff,
-                   "Python's collector was disabled, so garbage cannot be told for sure from data "
-                   "that the script let go at its end; `tfleak ab --try gc` can.");
-  }
 }
 
 Object* NoteCollection(Object* phase, Object* details) {
@@ -128,19 +80,14 @@ Object* NewCollectionCallback() {
   return function;
 }
 
-void EndScript() {
-  SearchForKeepers(SearchOccasion::kScriptEnd);
-  if (const RecorderLock recorder; recorder) recorder->ScriptEnded();
-}
-
 Object* OnExit(Object*, Object*) {
   // After Ctrl-C, Python ends by a signal and so runs no handler of the C library.
   if (api.system_attribute("last_type") == *api.keyboard_interrupt) {
     api.at_exit([] { FinishRecording({EndKind::kInterrupted, 0}); });
   }
-  EndScript();
-  // Otherwise the interpreter's own collection comes next, before it tears the modules down.
-  if (may_collect_at_end && !CollectorIsEnabled()) Collect();
+  SearchForKeepers(SearchOccasion::kScriptEnd);
+  // The interpreter's own collection comes next, before it tears the modules down.
+  if (const RecorderLock recorder; recorder) recorder->ScriptEnded();
   return api.build("");
 }
 
@@ -159,11 +106,12 @@ void ImportModules() {
     const RecorderLock recorder;
     if (!recorder) return;
     if (recorder->RunsImporter()) {
-      RequestErrands(kImport);
+      RequestPendingWork(kImportModules);
       return;
     }
   }
   must_import = false;
+  FinishSetup(kImportModules);
   Succeeded(api.import("gc"));
   Succeeded(api.import("atexit"));
 }
@@ -182,7 +130,7 @@ Object* BuiltinModule(const char* name) {
   return copy;
 }
 
-void WatchCollections(bool urgent) {
+void InstallCallbacks(bool urgent) {
   static Method on_exit = {"tfleak_on_exit", OnExit, kPositionalArguments, nullptr};
   static int looks_since_import;
   {
@@ -195,6 +143,7 @@ void WatchCollections(bool urgent) {
   // One look may fall between two imports, of which the second brings the modules.
   if (!urgent && looks_since_import == 1 && !(IsImported("gc") && IsImported("atexit"))) return;
   watching = true;
+  FinishSetup(kInstallCallbacks);
   gc_module = BuiltinModule("gc");
   if (gc_module == nullptr) return api.clear_error();
   AddCallback(
@@ -204,62 +153,31 @@ void WatchCollections(bool urgent) {
       "register");
 }
 
-int RunErrands(void*) {
-  const unsigned errands = requested.exchange(0);
+int RunPendingWork(void*) {
+  const unsigned work = TakePendingWork();
   if (!python.running()) return 0;
+  if ((work & kStartFileThread) != 0) StartFileThread();
   if (must_import) ImportModules();
-  if (errands == kImport) return 0;
-  if (!watching) WatchCollections((errands & ~(kLookAround | kImport)) != 0);
-  if ((errands & kLookAround) != 0) LookForTensorFlow();
-  if ((errands & kSearchKeepers) != 0) SearchForKeepers(SearchOccasion::kPendingCall);
-  if ((errands & kStopJob) != 0) EndScript();
-  const bool collect =
-      (errands & kCollect) != 0 || ((errands & kStopJob) != 0 && may_collect_at_end);
-  if (gc_module != nullptr && collect) {
-    Collect();
-  } else if (gc_module != nullptr && (errands & kCollectIfEnabled) != 0) {
-    CollectIfEnabled();
-  }
-  if ((errands & kStopJob) == 0) return 0;
-  api.raise(*api.system_exit);
-  return -1;
+  if ((work & kListenForStop) != 0 && ListenForStop()) FinishSetup(kListenForStop);
+  const bool urgent = (work & (kCollectGarbage | kSearchKeepers)) != 0;
+  if (!watching && (urgent || (work & kInstallCallbacks) != 0)) InstallCallbacks(urgent);
+  if ((work & (kInstallCallbacks | kLookForTensorFlow)) != 0) LookForTensorFlow();
+  if (TensorFlowIsSettled()) FinishSetup(kLookForTensorFlow);
+  if ((work & kSearchKeepers) != 0) SearchForKeepers(SearchOccasion::kPendingCall);
+  if ((work & kCollectGarbage) != 0 && gc_module != nullptr) Collect();
+  return 0;
 }
 
 }  // namespace
 
-void PrepareErrands(bool may_collect) {
-  const auto bind = [](auto& pointer, const char* name) {
-    return Bind(pointer, RTLD_DEFAULT, name);
-  };
-  may_collect_at_end = may_collect;
-  prepared = python.layout != nullptr && bind(api.add_pending_call, "Py_AddPendingCall") &&
-             bind(api.at_exit, "Py_AtExit") && bind(api.import, "PyImport_ImportModule") &&
-             bind(api.modules, "PyImport_GetModuleDict") &&
-             bind(api.attribute, "PyObject_GetAttrString") &&
-             bind(api.system_attribute, "PySys_GetObject") &&
-             bind(api.call_method, "PyObject_CallMethod") &&
-             bind(api.new_function, "PyCFunction_NewEx") && bind(api.build, "Py_BuildValue") &&
-             bind(api.parse, "PyArg_ParseTuple") &&
-             bind(api.compare, "PyUnicode_CompareWithASCIIString") &&
-             bind(api.item, "PyDict_GetItemString") && bind(api.as_long, "PyLong_AsLong") &&
-             bind(api.release, "Py_DecRef") && bind(api.clear_error, "PyErr_Clear") &&
-             bind(api.raise, "PyErr_SetNone") && bind(api.system_exit, "PyExc_SystemExit") &&
-             bind(api.keyboard_interrupt, "PyExc_KeyboardInterrupt");
-  must_import = prepared && python.layout->minor < kFirstWithSharedState;
+void PreparePythonCallbacks(bool listen_for_stop) {
+  if (python.layout == nullptr || !py::BindApi()) return;
+  // In an interpreter that is long under way, the callbacks' installer imports them when it is
+  // safe.
+  must_import = python.layout->minor < kFirstWithSharedState && !python.running();
+  EnablePendingCalls([] { return api.add_pending_call(RunPendingWork, nullptr) == 0; },
+                     kInstallCallbacks | kLookForTensorFlow | (must_import ? kImportModules : 0U) |
+                         (listen_for_stop ? kListenForStop : 0U));
 }
-
-bool RequestErrands(unsigned errands) {
-  if (!prepared || !python.running() || !OnMainThread()) return false;
-  if (requested.fetch_or(errands) != 0 || api.add_pending_call(RunErrands, nullptr) == 0)
-    return true;
-  requested = 0;
-  return false;
-}
-
-void RequestImports() {
-  if (must_import) RequestErrands(kImport);
-}
-
-bool WatchesCollections() { return watching; }
 
 }  // namespace tfleak

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "interpose/hooks/between_passes.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/system/raw_memory.h"
 

@@ -1,0 +1,38 @@
+#include "interpose/recording/pending_calls.h"
+
+#include <atomic>
+
+#include "interpose/probes/python/runtime.h"
+#include "interpose/system/system.h"
+
+namespace tfleak {
+namespace {
+
+bool (*queue_call)();
+std::atomic<unsigned> unfinished_setup;
+std::atomic<unsigned> requested;
+
+}  // namespace
+
+void EnablePendingCalls(bool (*queue)(), unsigned setup) {
+  queue_call = queue;
+  unfinished_setup = setup;
+}
+
+bool RequestPendingWork(unsigned work) {
+  if (queue_call == nullptr || !OnMainThread() || !python.running()) return false;
+  if (requested.fetch_or(work) != 0 || queue_call()) return true;
+  requested = 0;
+  return false;
+}
+
+bool RequestSetup(unsigned work) {
+  work &= unfinished_setup.load(std::memory_order_relaxed);
+  return work != 0 && RequestPendingWork(work);
+}
+
+unsigned TakePendingWork() { return requested.exchange(0); }
+
+void FinishSetup(unsigned work) { unfinished_setup &= ~work; }
+
+}  // namespace tfleak
