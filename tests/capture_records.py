@@ -60,6 +60,8 @@ class Records:
                 values = {
                     f: body.take(body.number()) if f in texts else body.number() for f in fields
                 }
+                if name == "Mark":
+                    values["point"] = self["Point"][-1]
                 self.by_name[name].append(SimpleNamespace(**values))
 
     def __getitem__(self, name):

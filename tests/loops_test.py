@@ -3,9 +3,9 @@
 import pytest
 
 import harness
+from capture_records import Records
 
 SCRIPT = harness.PROGRAMS / "loop_shapes.py"
-pytestmark = pytest.mark.slow
 
 
 def diagnose(recorded, shape):
@@ -17,6 +17,7 @@ def diagnose(recorded, shape):
     return process
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape",
     [
@@ -36,12 +37,14 @@ def test_the_loop_is_counted_and_named(recorded, shape):
     assert line == harness.marked_line(SCRIPT, f"# {shape}")
 
 
+@pytest.mark.slow
 def test_an_endless_while_is_named_by_its_header_or_its_first_statement(recorded):
     """Some Pythons compile `while True` to nothing that the loop jumps back to."""
     line = diagnose(recorded, "while_with_a_break")["iterations"]["location"]["line"]
     assert line - harness.marked_line(SCRIPT, "# while_with_a_break") in (0, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shape", ["in_native_code", "in_a_thread_pool", "a_thread_for_each_request"]
 )
@@ -49,18 +52,21 @@ def test_a_loop_that_is_not_on_the_stack_is_counted(recorded, shape):
     diagnose(recorded, shape)
 
 
+@pytest.mark.slow
 def test_with_no_call_into_tensorflow_time_stands_in(recorded):
     process = recorded(SCRIPT, "without_tensorflow").process()
     assert (process["verdict"], process["iterations"]["source"]) == ("leak", "time")
     assert process["findings"][0]["cause"] == "python-objects"
 
 
+@pytest.mark.slow
 def test_a_leak_after_a_longer_loop_is_reported(recorded):
     process = recorded(SCRIPT, "leak_after_a_longer_loop").process()
     assert (process["verdict"], process["iterations"]["count"]) == ("leak", 120)
     assert process["iterations"]["location"]["line"] == harness.marked_line(SCRIPT, "# gather")
 
 
+@pytest.mark.slow
 def test_growth_before_a_longer_loop_may_be_set_up(recorded):
     process = recorded(SCRIPT, "data_loaded_before_a_longer_loop").process()
     assert (process["verdict"], process["iterations"]["count"]) == ("healthy", 100)
@@ -68,6 +74,7 @@ def test_growth_before_a_longer_loop_may_be_set_up(recorded):
     assert f"{SCRIPT.name}:{harness.marked_line(SCRIPT, '# gather')} gained" in warning
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("modules", [300, 1000, 2000])
 def test_a_job_that_is_killed_while_it_imports_has_no_verdict(python, tmp_path, modules):
     script = harness.write_script(
@@ -86,3 +93,17 @@ def test_a_job_that_is_killed_while_it_imports_has_no_verdict(python, tmp_path, 
     )
     process = harness.record(tmp_path / "capture", python, script, status=-9).process()
     assert process["verdict"] == "inconclusive"
+
+
+def test_only_kernels_that_may_change_a_variable_count_as_updates(recorded):
+    capture = recorded("variable_updates.py")
+    records = Records(capture.folder)
+    loops = {loop.id: records.text(loop.name) for loop in records.loops() if loop.kind == "Marks"}
+    counts = {name: [] for name in loops.values()}
+    for mark in records["Mark"]:
+        if mark.loop in loops:
+            counts[loops[mark.loop]].append(mark.point.updates)
+    rises = {name: updates[-1] - updates[0] for name, updates in counts.items()}
+    assert rises.pop("reading") == rises.pop("building") == 0
+    assert set(rises) >= {"eager", "function", "session"}
+    assert all(rise == 4 for rise in rises.values()), rises

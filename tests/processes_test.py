@@ -144,6 +144,16 @@ def test_mpirun(tmp_path, launch):
     assert len({process["run"] for process in processes}) == 1
 
 
+def test_the_ranks_of_mpichs_mpiexec_are_one_run_and_the_next_job_another(tmp_path):
+    mpiexec = ("mpiexec.hydra", "-launcher", "fork", "-localhost", "127.0.0.1", "-n", 2)
+    statement = "kept *= 0; os.environ['PMI_RANK'] == '1' and leak(300)"
+    for _ in range(2):
+        harness.run(*mpiexec, harness.COMMAND, "run", "-o", tmp_path, "--", *STEPPING, statement)
+    processes = harness.Capture(tmp_path, None).report()["processes"]
+    assert len({process["run"] for process in processes}) == 2
+    assert harness.tfleak("check", tmp_path, "--last-run", status=1)
+
+
 def free_addresses(count):
     with contextlib.ExitStack() as stack:
         servers = [

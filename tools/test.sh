@@ -6,8 +6,10 @@ set -euo pipefail
 source "$(dirname "$0")/common.sh"
 
 mapfile -t packages < <(missing_build_tools)
-install_packages "${packages[@]}" chromium libjemalloc2 libmimalloc2.0 openmpi-bin python3-dev
+install_packages "${packages[@]}" chromium libjemalloc2 libmimalloc2.0 mpich openmpi-bin python3-dev
 tools/build.sh
+# The two wheels own the same files, so one that an older checkout installed must go first.
+if compgen -G "$VENV/lib/*/site-packages/tensorflow_cpu-*" >/dev/null; then rm -r "$VENV"; fi
 install_requirements tools/requirements/test.txt
 install_go_program github.com/google/pprof@v0.0.0-20230602150820-91b7bce49751
 

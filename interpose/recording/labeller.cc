@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "capture/python_files.h"
 #include "interpose/probes/tensorflow/objects.h"
+#include "interpose/probes/tensorflow/pools.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/thread_state.h"
 
@@ -56,6 +58,10 @@ uint32_t Labeller::WaitingCaller(uint32_t likely) const {
 }
 
 void Labeller::Label(ContextRecord& context) {
+  // What a driver's pool takes for itself must not pass for memory that the host's allocator keeps.
+  if (context.domain == Domain::kPoolReserve && running_pool != nullptr &&
+      running_pool->kind != PoolKind::kHost)
+    context.pool = writer_.catalog().Intern(running_pool->name.view());
   const uintptr_t kernel = RunningKernel();
   const KernelNames names = NamesOf(kernel);
   if (this_thread.labels.kernel_count != 0 && names.op.empty()) {
@@ -148,6 +154,18 @@ void Labeller::CountElement(uint32_t stage) {
   const uint32_t stack =
       callers_[this_thread.labels.caller_slot].stack.load(std::memory_order_relaxed);
   if (stack != 0) reader_.store(stack, std::memory_order_relaxed);
+}
+
+bool Labeller::HasNewCellFrame() {
+  const Catalog& catalog = writer_.catalog();
+  for (; frames_examined_ < catalog.Count<FrameRecord>(); ++frames_examined_) {
+    if (IsCell(catalog.Text(catalog.Get<FrameRecord>(frames_examined_ + 1).file))) return true;
+  }
+  return false;
+}
+
+FrameRecord Labeller::NextCellFrame() {
+  return HasNewCellFrame() ? writer_.catalog().Get<FrameRecord>(++frames_examined_) : FrameRecord{};
 }
 
 void Labeller::ReportElements() {

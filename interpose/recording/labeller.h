@@ -41,6 +41,10 @@ class Labeller {
 
   void ReportElements();
 
+  // The frames in notebook cells, each once. The last is followed by one with no file.
+  bool HasNewCellFrame();
+  FrameRecord NextCellFrame();
+
  private:
   static constexpr uint32_t kCallers = 64;
   static constexpr uint32_t kMostStages = 1024;
@@ -60,6 +64,7 @@ class Labeller {
   Caller callers_[kCallers + 1];
   uint32_t caller_count_ = 0;
   uint64_t calls_ = 0;
+  uint32_t frames_examined_ = 0;
   MappedIndex kernels_;  // To a stage times 256, plus a caller.
   MappedIndex datasets_;
   MappedIndex iterators_;

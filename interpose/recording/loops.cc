@@ -47,12 +47,14 @@ Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
   if (position.begun_loop != 0) RestorePass(calls, movement);
 
   Passes passes{};
+  position.in_cell = false;
   if (movement.round == 0 && movement.by != 0) {
     Count(paths_.LoopFor(1, {0, 0, LoopKind::kImplicit}, {false, true}), 1, false, passes);
   }
   for (size_t i = 0; i < path.size; ++i) {
     const LoopLevel& level = path.levels[i];
     const bool entered = i >= movement.first_entered;
+    position.in_cell |= level.pass == PassKind::kCell;
     if (entered && i < kReadings) Enter(level, i);
     if (level.loop == 0) continue;
     AddTime(level, i < calls.common && !first ? now - position.nanos : 0, now);

@@ -24,6 +24,7 @@ struct LoopPosition {
   uint32_t op;
   uint32_t path;
   uint8_t advanced;  // A bit for each reading that has moved since its loop was entered.
+  bool in_cell;
   bool op_was_helper;
   bool helper_came_again;  // At this stack, since the last main op.
 };

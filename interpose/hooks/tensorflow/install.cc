@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "interpose/hooks/lifetime.h"
+#include "interpose/hooks/tensorflow/pool_wrappers.h"
 #include "interpose/hooks/tensorflow/wrappers.h"
 #include "interpose/probes/tensorflow/objects.h"
 #include "interpose/recording/recorder.h"
@@ -66,11 +67,12 @@ Pointer Find(size_t count, const char* symbol) {
 }
 
 void BindFunctions(size_t count) {
-  const TensorFlowFunctions functions = AllTensorFlowFunctions();
-  for (size_t i = 0; i < functions.count; ++i) {
-    const TensorFlowFunction& row = functions.begin[i];
-    if (row.stands_in_for == nullptr || Find<void*>(count, row.stands_in_for) == nullptr)
-      *row.real = Find<void*>(count, row.symbol);
+  for (const TensorFlowFunctions& table : {ExecutionFunctions(), PoolFunctions()}) {
+    for (const TensorFlowFunction& row : table) {
+      const bool wanted =
+          row.stands_in_for == nullptr || Find<void*>(count, row.stands_in_for) == nullptr;
+      if (wanted && *row.real == nullptr) *row.real = Find<void*>(count, row.symbol);
+    }
   }
   const auto accessor = [&](const char* symbol, const char* in_old_abi) {
     const auto found = Find<KernelAccessor>(count, symbol);
@@ -91,9 +93,7 @@ void HookPrivatePool(size_t count) {
     if (!module) continue;
     void* const* const copy = module->FindPrivateCopy(model);
     if (copy == nullptr) continue;
-    const TensorFlowFunctions functions = PrivatePoolFunctions();
-    for (size_t row = 0; row < functions.count; ++row) {
-      const TensorFlowFunction& function = functions.begin[row];
+    for (const TensorFlowFunction& function : PrivatePoolFunctions()) {
       const size_t slot =
           std::find(model, model + kMostSlots, Find<void*>(count, function.symbol)) - model;
       if (slot == kMostSlots) return;
@@ -105,15 +105,16 @@ void HookPrivatePool(size_t count) {
 }
 
 void Hook(size_t count) {
-  const TensorFlowFunctions functions = AllTensorFlowFunctions();
   Redirection redirections[LoadedModule::kMostRedirections];
   Feature features[LoadedModule::kMostRedirections];
   size_t rows = 0;
-  for (const TensorFlowFunction* row = functions.begin; row != functions.begin + functions.count;
-       ++row) {
-    if (row->wrapper == nullptr || *row->real == nullptr) continue;
-    features[rows] = row->feature;
-    redirections[rows++] = {row->symbol, *row->real, row->wrapper};
+  for (const TensorFlowFunctions& table : {ExecutionFunctions(), PoolFunctions()}) {
+    for (const TensorFlowFunction& row : table) {
+      if (row.wrapper == nullptr || *row.real == nullptr || rows == std::size(redirections))
+        continue;
+      features[rows] = row.feature;
+      redirections[rows++] = {row.symbol, row.is_inline ? nullptr : *row.real, row.wrapper};
+    }
   }
   for (; hooked_count < count; ++hooked_count) {
     const std::optional<LoadedModule> module = LoadedModule::Of(modules[hooked_count]);
@@ -155,6 +156,7 @@ void Look() {
   StartRecording();
   if (hooked_count == 0) {
     BindFunctions(count);
+    PreparePoolWrappers(version());
     if (StartsWith(version(), "2.11.")) HookPrivatePool(count);
   }
   Hook(count);

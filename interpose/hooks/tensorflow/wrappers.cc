@@ -4,20 +4,17 @@
 #include <iterator>
 
 #include "interpose/hooks/tensorflow/step.h"
+#include "interpose/hooks/tensorflow/unseen_memory.h"
+#include "interpose/keepers/search.h"
 #include "interpose/probes/tensorflow/objects.h"
 #include "interpose/probes/tensorflow/op_log.h"
-#include "interpose/recording/blocks.h"
+#include "interpose/recording/failures.h"
 #include "interpose/recording/gauges.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/system/system.h"
 
 namespace tfleak {
 namespace {
-
-// A Status comes back in a register or through a hidden first argument, by version and compiler. So
-// a wrapper takes more words than the function can have, and passes all of them on.
-using Word = uintptr_t;
-using AnyFunction = Word (*)(Word, Word, Word, Word, Word, Word, Word, Word);
 
 struct Output {
   Word operation;
@@ -51,6 +48,15 @@ AnyFunction real;
 bool FoundEndOfData(Word status) {
   constexpr int kOutOfRange = 11;
   return api.status_code != nullptr && api.status_code(status) == kOutOfRange;
+}
+
+// What follows each call that runs ops.
+void EndStep() {
+  if (CurrentRecorder() == nullptr) return;
+  // Inside a kernel, such as a py_function's, the call that failed may not be over yet.
+  if (this_thread.labels.kernel_count == 0 && TakeFailureToExplain())
+    SearchForKeepers(SearchOccasion::kOutOfMemory);
+  CheckForOtherCudaLibraries();
 }
 
 bool MakesDataset(std::string_view op) {
@@ -104,6 +110,7 @@ void Execute(Word op, Word* results, int* result_count, Word status) {
   if (FoundEndOfData(status)) step.RetractPass();
   if (makes_dataset && *result_count == 1 && results[0] != 0)
     NoteDataset(results[0], input, kept_name.view());
+  EndStep();
 }
 
 void SessionRun(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i, Word j,
@@ -111,12 +118,15 @@ void SessionRun(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, 
   const StepScope step("", 0);
   api.session_run(a, b, c, d, e, f, g, h, i, j, k, status);
   if (FoundEndOfData(status)) step.RetractPass();
+  EndStep();
 }
 
 template <int kRow>
 Word RunCallable(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   const StepScope step("", 0);
-  return real<kRow>(a, b, c, d, e, f, g, h);
+  const Word status = real<kRow>(a, b, c, d, e, f, g, h);
+  EndStep();
+  return status;
 }
 
 Word FinishOperation(Word description, Word status) {
@@ -146,11 +156,14 @@ template <int kRow>
 Word MakeContext(Word context, Word params, Word c, Word d, Word e, Word f, Word g, Word h) {
   Labels& labels = this_thread.labels;
   const int count = labels.kernel_count;
-  if (ThreadStack().Contains(context) && count < Labels::kKernelDepth &&
-      (count == 0 || AddressOf(labels.kernels[count - 1].context) != context)) {
+  // One constructor may call the other.
+  if (count != 0 && AddressOf(labels.kernels[count - 1].context) == context)
+    return real<kRow>(context, params, c, d, e, f, g, h);
+  if (ThreadStack().Contains(context) && count < Labels::kKernelDepth) {
     labels.kernels[count] = {reinterpret_cast<void*>(context), reinterpret_cast<void*>(params)};
     labels.kernel_count = count + 1;
   }
+  CheckForUnknownAllocator(DeviceOf(reinterpret_cast<void*>(params)));
   if (MayUpdateVariable(KernelOf(reinterpret_cast<void*>(params))))
     counters.updates.fetch_add(1, std::memory_order_relaxed);
   return real<kRow>(context, params, c, d, e, f, g, h);
@@ -228,51 +241,12 @@ Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   return real<kRow>(a, b, c, d, e, f, g, h);
 }
 
-template <int kRow>
-Word PoolAllocate(Word pool, Word alignment, Word size, Word d, Word e, Word f, Word g, Word h) {
-  const bool nested = this_thread.in_pool;
-  this_thread.in_pool = true;
-  const Word block = real<kRow>(pool, alignment, size, d, e, f, g, h);
-  this_thread.in_pool = nested;
-  if (!nested && !PassesUnsampled(size)) {
-    TrackPoolBlock(reinterpret_cast<void*>(pool), reinterpret_cast<void*>(block), size);
-  }
-  return block;
-}
-
-template <int kRow>
-Word PoolFree(Word pool, Word block, Word c, Word d, Word e, Word f, Word g, Word h) {
-  Untrack(PoolKey(reinterpret_cast<void*>(block)));
-  const ScopedValue in_pool(this_thread.in_pool, true);
-  return real<kRow>(pool, block, c, d, e, f, g, h);
-}
-
-template <typename Function>
-TensorFlowFunction Row(const char* symbol, Function*& real, Function* wrapper = nullptr,
-                       Feature feature = Feature::kOptional) {
-  return {symbol, reinterpret_cast<void**>(&real), reinterpret_cast<const void*>(wrapper), feature,
-          nullptr};
-}
-
-TensorFlowFunction Without(const char* symbol, TensorFlowFunction stand_in) {
-  stand_in.stands_in_for = symbol;
-  return stand_in;
-}
-
 constexpr char kIteratorConstructor[] =
     "_ZN10tensorflow4data19DatasetBaseIteratorC2ERKNS1_10BaseParamsE";
-constexpr char kPoolAllocate[] =
-    "_ZN3tsl12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE";
-constexpr char kPoolFree[] = "_ZN3tsl12BFCAllocator13DeallocateRawEPv";
 
 }  // namespace
 
-// NOLINTBEGIN(bugprone-macro-parentheses): a template's name cannot have them.
-#define TFLEAK_WRAP(symbol, Wrapper, feature) \
-  Row(symbol, real<__LINE__>, Wrapper<__LINE__>, Feature::feature)
-// NOLINTEND(bugprone-macro-parentheses)
-
-TensorFlowFunctions AllTensorFlowFunctions() {
+TensorFlowFunctions ExecutionFunctions() {
   // clang-format off
   static const TensorFlowFunction kFunctions[] = {
       Row("TFE_Execute", api.execute, Execute, Feature::kSteps),
@@ -304,20 +278,8 @@ TensorFlowFunctions AllTensorFlowFunctions() {
       TFLEAK_WRAP(kIteratorConstructor, ConstructIterator, kOptional),
       Without(kIteratorConstructor, TFLEAK_WRAP("_ZN10tensorflow4data16CapturedFunction11InstantiateEPNS0_15IteratorContextEPSt10unique_ptrINS0_28InstantiatedCapturedFunctionESt14default_deleteIS5_EE", InstantiateFunction, kOptional)),
       TFLEAK_WRAP("_ZN10tensorflow4data19DatasetBaseIterator7GetNextEPNS0_15IteratorContextEPSt6vectorINS_6TensorESaIS5_EEPb", GetNext, kStages),
-      TFLEAK_WRAP(kPoolAllocate, PoolAllocate, kPools),
-      TFLEAK_WRAP(kPoolFree, PoolFree, kOptional),
-      TFLEAK_WRAP("_ZN10tensorflow12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE", PoolAllocate, kPools),
-      TFLEAK_WRAP("_ZN10tensorflow12BFCAllocator13DeallocateRawEPv", PoolFree, kOptional),
   };
   // clang-format on
-  return {kFunctions, std::size(kFunctions)};
-}
-
-TensorFlowFunctions PrivatePoolFunctions() {
-  static const TensorFlowFunction kFunctions[] = {
-      TFLEAK_WRAP(kPoolFree, PoolFree, kOptional),
-      TFLEAK_WRAP(kPoolAllocate, PoolAllocate, kOptional),
-  };
   return {kFunctions, std::size(kFunctions)};
 }
 

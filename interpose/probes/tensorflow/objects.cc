@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "interpose/probes/tensorflow/pools.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
 
@@ -36,7 +37,6 @@ class Field {
 Field params_kernel;
 Field kernel_names;
 Field iterator_path;
-Field pool_name;
 KernelAccessor op_accessor;
 KernelAccessor node_accessor;
 
@@ -77,6 +77,15 @@ bool HasHelperWith(uintptr_t iterator, uintptr_t field) {
   return false;
 }
 
+uintptr_t KernelOffset(const void* params) {
+  // An empty optional before the field keeps whatever was on the stack, which may be a kernel too.
+  // Only the true one is followed by its device.
+  return params_kernel.Offset(16 * kWord, [&](uintptr_t at) {
+    return IsInstanceOf(TryLoad(AddressOf(params) + at), "N10tensorflow8OpKernelE") &&
+           IsInstanceOf(TryLoad(AddressOf(params) + at + kWord), "N10tensorflow10DeviceBaseE");
+  });
+}
+
 }  // namespace
 
 bool IsInstanceOf(uintptr_t object, std::string_view mangled_class) {
@@ -92,13 +101,13 @@ bool IsInstanceOf(uintptr_t object, std::string_view mangled_class) {
 }
 
 uintptr_t KernelOf(const void* params) {
-  // An empty optional before the field keeps whatever was on the stack, which may be a kernel too.
-  // Only the true one is followed by its device.
-  const uintptr_t offset = params_kernel.Offset(16 * kWord, [&](uintptr_t at) {
-    return IsInstanceOf(TryLoad(AddressOf(params) + at), "N10tensorflow8OpKernelE") &&
-           IsInstanceOf(TryLoad(AddressOf(params) + at + kWord), "N10tensorflow10DeviceBaseE");
-  });
+  const uintptr_t offset = KernelOffset(params);
   return offset == 0 ? 0 : Load(AddressOf(params) + offset);
+}
+
+uintptr_t DeviceOf(const void* params) {
+  const uintptr_t offset = KernelOffset(params);
+  return offset == 0 ? 0 : Load(AddressOf(params) + offset + kWord);
 }
 
 void UseKernelAccessors(KernelAccessor op, KernelAccessor node) {
@@ -184,16 +193,15 @@ std::string_view PathOf(uintptr_t iterator) {
   return offset == 0 ? std::string_view() : Load<const char*>(iterator + offset);
 }
 
-std::string_view PoolNameOf(const void* pool) {
-  const uintptr_t offset = pool_name.Offset(
-      512 * kWord, [&](uintptr_t at) { return IsName(StringAt(AddressOf(pool) + at)); });
-  return offset == 0 ? std::string_view() : StringAt(AddressOf(pool) + offset);
+NameField FindNameField(uintptr_t object) {
+  for (uintptr_t field = object + kWord; field < object + 512 * kWord; field += kWord) {
+    if (const std::string_view text = StringAt(field); IsName(text)) return {field, text};
+  }
+  return {};
 }
 
-bool IsDevicePool(std::string_view name) {
-  constexpr std::string_view kHostWords[] = {"cpu", "CPU", "host", "Host", "HOST"};
-  return !name.empty() && std::none_of(std::begin(kHostWords), std::end(kHostWords),
-                                       [&](std::string_view word) { return Contains(name, word); });
-}
+std::string_view PoolNameOf(const void* pool) { return PoolOf(pool).name.view(); }
+
+bool IsDevicePool(std::string_view name) { return KindOfPool(name) == PoolKind::kDevice; }
 
 }  // namespace tfleak

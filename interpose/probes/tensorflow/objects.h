@@ -15,6 +15,8 @@ bool IsInstanceOf(uintptr_t object, std::string_view mangled_class);
 
 // The OpKernel in an OpKernelContext::Params, or 0.
 uintptr_t KernelOf(const void* params);
+// Its DeviceBase, or 0.
+uintptr_t DeviceOf(const void* params);
 
 struct KernelNames {
   std::string_view op;
@@ -39,7 +41,14 @@ uintptr_t IteratorThatOwns(uintptr_t field);
 // A DatasetBaseIterator's path, such as "Iterator::Root::Prefetch".
 std::string_view PathOf(uintptr_t iterator);
 
-// A BFCAllocator's name, such as "GPU_0_bfc".
+// The first std::string in an object that could be a name. Both are empty if there is none.
+struct NameField {
+  uintptr_t address;
+  std::string_view text;
+};
+NameField FindNameField(uintptr_t object);
+
+// An allocator's name, such as "GPU_0_bfc".
 std::string_view PoolNameOf(const void* pool);
 bool IsDevicePool(std::string_view name);
 

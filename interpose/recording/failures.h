@@ -1,0 +1,30 @@
+// Records requests for memory that got none, with the state of that moment.
+// Call without the recorder's lock. Safe anywhere malloc is; errno survives.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_FAILURES_H_
+#define TFLEAK_INTERPOSE_RECORDING_FAILURES_H_
+
+#include <cstddef>
+
+#include "capture/records.h"
+
+namespace tfleak {
+
+// Set while the thread asks for memory that it can do without, such as a convolution's scratch
+// space.
+inline __thread bool expects_failure __attribute__((tls_model("initial-exec")));
+
+// After malloc or one of its kin gave null for a large block. The limit and the use are those of
+// the address space, if that is limited.
+void NoteFailedRequest(size_t size);
+
+// After a pool gave null. Fills in the clock and the context.
+void NoteFailedPoolRequest(const void* pool, FailureRecord failure);
+
+// Whether a request has failed since the last call, and it is worth looking for what keeps the
+// memory. A job that goes on failing gets ever fewer such answers. Cheap.
+bool TakeFailureToExplain();
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_FAILURES_H_
