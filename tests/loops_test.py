@@ -107,3 +107,18 @@ def test_only_kernels_that_may_change_a_variable_count_as_updates(recorded):
     assert rises.pop("reading") == rises.pop("building") == 0
     assert set(rises) >= {"eager", "function", "session"}
     assert all(rise == 4 for rise in rises.values()), rises
+
+
+@pytest.mark.parametrize("names", ["ipython", pytest.param("ipykernel", marks=pytest.mark.slow)])
+def test_cells_are_one_loop_and_their_lines_are_kept(recorded, python, names):
+    if harness.run(python, "-c", "import IPython", status=None).returncode != 0:
+        pytest.skip("this Python has no IPython")
+    records = Records(recorded("notebook.py", names).folder)
+    [cells] = [loop for loop in records.loops() if loop.kind == "Cell"]
+    inner = [loop for loop in records.loops() if loop.kind == "User" and loop.parent == cells.id]
+    assert cells.passes == 7
+    assert [loop.passes for loop in records.loops() if loop.id == cells.parent] == [7]
+    assert [(loop.line, loop.passes, loop.entries) for loop in inner] == [(2, 60, 6)]
+    lines = {(line.number, line.line, records.text(line.text)) for line in records["CellLine"]}
+    assert {(2, 2, "    kept.append(tf.ones([256, 256]) + 1)"), (3, 3, "    step()")} <= lines
+    assert not any("hunter2" in text for _, _, text in lines)

@@ -1,5 +1,6 @@
 #include "interpose/recording/blocks.h"
 
+#include "interpose/recording/failures.h"
 #include "interpose/recording/recorder.h"
 
 namespace tfleak {
@@ -12,6 +13,8 @@ void* Track(void* block, size_t size, Domain domain) {
 
 void* TrackDrawn(void* block, size_t size, Weight weight, Domain domain) {
   constexpr size_t kLeastRegion = 256 << 10;
+  constexpr size_t kLeastNotableFailure = 1 << 20;
+  if (block == nullptr && size >= kLeastNotableFailure) NoteFailedRequest(size);
   const bool region = this_thread.in_pool && size >= kLeastRegion;
   if (block == nullptr || (weight.bytes == 0 && !region)) return block;
   if (const RecorderLock recorder; recorder) {

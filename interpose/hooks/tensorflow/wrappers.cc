@@ -3,6 +3,7 @@
 #include <atomic>
 #include <iterator>
 
+#include "interpose/hooks/tensorflow/cell_lines.h"
 #include "interpose/hooks/tensorflow/step.h"
 #include "interpose/hooks/tensorflow/unseen_memory.h"
 #include "interpose/keepers/search.h"
@@ -57,6 +58,7 @@ void EndStep() {
   if (this_thread.labels.kernel_count == 0 && TakeFailureToExplain())
     SearchForKeepers(SearchOccasion::kOutOfMemory);
   CheckForOtherCudaLibraries();
+  RequestCellLines();
 }
 
 bool MakesDataset(std::string_view op) {
