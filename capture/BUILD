@@ -85,7 +85,10 @@ cc_library(
 cc_library(
     name = "reader",
     srcs = ["reader.cc"],
-    hdrs = ["reader.h"],
+    hdrs = [
+        "decoder.h",
+        "reader.h",
+    ],
     deps = [
         ":records",
         "@prefix//:absl",

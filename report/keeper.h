@@ -30,6 +30,7 @@ struct Keeper {
   size_t link = 0;               // The keeper's own place in `path`.
   bool is_users = false;         // The path begins at a name in the user's own code.
   std::string file;              // Of the module or function with that name, if it is known.
+  std::string function;          // Whose local the name is, if it is the user's.
 
   // Its number of items at each search that saw it, oldest first.
   struct Length {

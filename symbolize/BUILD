@@ -2,6 +2,7 @@ cc_library(
     name = "names",
     srcs = ["names.cc"],
     hdrs = ["names.h"],
+    visibility = ["//report/keepers:__pkg__"],
     deps = ["@prefix//:absl"],
 )
 

@@ -18,6 +18,7 @@ inline constexpr std::string_view kSearchExtension = ".keepers";
 inline constexpr uint32_t kMostSearchFiles = 24;
 inline constexpr uint32_t kMostSearchLinks = 300000;
 inline constexpr uint32_t kMostSearchSamples = 30000;
+inline constexpr uint32_t kLongestSearchText = 1024;
 inline constexpr uint32_t kDeepestSearchLink = 96;
 
 // The first half of the files keeps the first searches, and the second half the latest.
@@ -28,6 +29,7 @@ constexpr uint32_t FileOfSearch(uint32_t number) {
 
 struct SearchRecord {
   uint32_t clock = 0;       // Of the point that was measured as the search began.
+  uint32_t samples = 0;     // In the file.
   uint64_t blocks = 0;      // In the heap.
   uint64_t cpu_nanos = 0;   // That the search took.
   uint64_t peak_bytes = 0;  // Of its own tables.
@@ -35,7 +37,7 @@ struct SearchRecord {
   static constexpr uint8_t kType = 64;
   template <typename Visitor>
   void Fields(Visitor& visit) {
-    visit(clock, blocks, cpu_nanos, peak_bytes);
+    visit(clock, samples, blocks, cpu_nanos, peak_bytes);
   }
 };
 

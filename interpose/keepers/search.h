@@ -13,10 +13,12 @@ enum class SearchOccasion {
   kFlush,        // The job is about to read its own capture.
 };
 
-inline void SearchForKeepers(SearchOccasion /*occasion*/) {}
+// Starts a search if SearchSchedule wants one and it is safe. Only kFlush waits for the result.
+// Preserves errno.
+void SearchForKeepers(SearchOccasion occasion);
 
 // Leaves no search running. For the end of the process, or an exec. Async-signal-safe.
-inline void FinishKeeperSearches() {}
+void FinishKeeperSearches();
 
 }  // namespace tfleak
 

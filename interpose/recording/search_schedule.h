@@ -1,25 +1,85 @@
-// Decides when to search for keepers. Does not call malloc. Not thread safe.
+// Decides when to search for keepers: when a loop has begun to grow, and again each time that it
+// has gone four times as far. A local variable is gone by the end of the script, and a job that is
+// killed has no end, so the searches cannot wait for that. Does not call malloc. Not thread safe.
 
 #ifndef TFLEAK_INTERPOSE_RECORDING_SEARCH_SCHEDULE_H_
 #define TFLEAK_INTERPOSE_RECORDING_SEARCH_SCHEDULE_H_
 
+#include <array>
 #include <cstdint>
 
+#include "capture/mapped.h"
 #include "capture/records.h"
 #include "interpose/recording/loop_paths.h"
 
 namespace tfleak {
 
+// `live_bytes` is always the estimate for the host and the devices, and `now` counts from the
+// start.
 class SearchSchedule {
  public:
-  // Each returns whether a search is due. `live_bytes` is the estimate for the host and the
-  // devices.
-  bool DueAtPass(const LoopRecord& /*loop*/, LoopTraits /*traits*/, int64_t /*live_bytes*/,
-                 uint64_t /*now*/) {
-    return false;
-  }
+  // The ids of the processes that search; 0 for none. The last is kept for the end or a failure.
+  using Searchers = std::array<int, 3>;
+
+  struct Pause {
+    uint64_t nanos;
+    uint64_t cpu_nanos;
+    uint64_t page_table_bytes;
+  };
+
+  // Each returns whether to call SearchForKeepers, which may only have a process to reap.
+  bool DueAtPass(const LoopRecord& loop, LoopTraits traits, int64_t live_bytes, uint64_t now);
   // For a job that makes no call into TensorFlow.
-  bool DueAtPoint(int64_t /*live_bytes*/, uint64_t /*now*/) { return false; }
+  bool DueAtPoint(int64_t live_bytes, uint64_t now);
+  // What a job takes while it imports is not growth.
+  void NoteImport(int64_t live_bytes);
+  // Whether one of the two has asked for a search since the last call.
+  bool TakeRequest();
+
+  bool DueAtEnd(int64_t live_bytes);
+  bool DueAtFlush(int64_t live_bytes) const;
+  bool DueAtFailure();
+
+  // Whether a job with page tables of this size can be copied in a short enough pause.
+  bool MayPause(uint64_t page_table_bytes) const;
+  void Began(const Pause& pause, int64_t live_bytes);
+
+  uint32_t searches() const { return searches_; }
+  Searchers& searchers() { return searchers_; }
+
+ private:
+  // The live bytes at the passes of a loop, or at the points outside all loops.
+  struct Series {
+    int64_t base;  // After the first pass, which is mostly warm-up.
+    int64_t latest;
+    int64_t highest;
+    uint32_t rises;  // How many passes have set a new high.
+    int64_t growth_at_search;
+    uint64_t passes_at_search;
+
+    bool Add(int64_t live_bytes);
+    int64_t growth() const { return latest - base; }
+  };
+
+  bool HasGrown(int64_t live_bytes, int64_t least) const;
+  bool Request(Series& series, uint64_t passes, bool is_urgent, uint64_t now);
+  bool ReapingIsDue(uint64_t now);
+  int Running() const;
+
+  MappedVector<Series> loops_;
+  Series outside_{};
+  uint64_t outside_since_ = 0;
+  uint64_t last_point_ = 0;
+  int64_t live_at_look_ = 0;
+  bool requested_ = false;
+  bool has_ended_ = false;
+  uint32_t searches_ = 0;
+  uint32_t failures_ = 0;
+  int64_t live_at_search_ = 0;
+  uint64_t paused_nanos_ = 0;
+  Pause largest_pause_{};
+  uint64_t last_reaping_ = 0;
+  Searchers searchers_{};
 };
 
 }  // namespace tfleak

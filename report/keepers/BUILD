@@ -8,7 +8,10 @@ cc_library(
     visibility = ["//report:__subpackages__"],
     deps = [
         "//capture:reader",
+        "//capture:records",
+        "//capture/searches:reader",
         "//report:keeper",
+        "//symbolize:names",
         "@prefix//:absl",
     ],
 )

@@ -4,10 +4,12 @@
 #define TFLEAK_REPORT_KEEPERS_KEEPERS_H_
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "capture/reader.h"
+#include "capture/searches/reader.h"
 #include "report/keeper.h"
 
 namespace tfleak {
@@ -28,16 +30,20 @@ class Searches {
  public:
   Searches() = default;
   // Reads those that lie beside the capture file at `path`. Damage loses only keepers.
-  Searches(const std::string& /*path*/, const Capture& capture)
-      : contexts_(capture.contexts.size()) {}
+  Searches(const std::string& path, const Capture& capture);
+  // `searches` are oldest first.
+  Searches(std::vector<Search> searches, const Capture& capture);
 
   // The keepers of the blocks that were born after the point with clock `first` and up to the one
   // with clock `last`, by the search that saw most of them still as they were at `last`.
-  KeeperMap KeepersOf(uint32_t /*first*/, uint32_t /*last*/) const {
-    return {{}, std::vector<std::vector<KeeperShare>>(contexts_)};
-  }
+  // A context that it missed is taken from the next best. Blocks that were only in flight are left
+  // out, unless `first` is 0, which asks for the keepers of all that is live.
+  KeeperMap KeepersOf(uint32_t first, uint32_t last) const;
 
  private:
+  struct Data;
+
+  std::shared_ptr<const Data> data_;  // Null if there are no searches.
   size_t contexts_ = 0;
 };
 

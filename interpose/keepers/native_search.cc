@@ -1,0 +1,210 @@
+#include "interpose/keepers/native_search.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+
+#include "capture/strings.h"
+#include "interpose/keepers/fault_guard.h"
+#include "interpose/keepers/python_objects.h"
+#include "interpose/probes/allocator.h"
+#include "interpose/system/loaded_module.h"
+
+namespace tfleak {
+namespace {
+
+constexpr size_t kLargeBlock = 64 << 10;
+// A pointer this near the start may be to a second base class, or past a header or an alignment.
+constexpr size_t kNearStart = 64;
+
+bool HoldsPointer(const Heap& heap, uintptr_t begin, size_t size) {
+  for (uintptr_t at = begin; at < begin + size; at += 8) {
+    if (heap.Find(Load(at)).id != 0) return true;
+  }
+  return false;
+}
+
+// Judges by both ends and by a sample of the middle.
+bool IsData(const Heap& heap, const Block& block) {
+  constexpr size_t kMostProbes = 1024;
+  constexpr size_t kProbeBytes = 128;
+  // The last word may be the allocator's.
+  const uintptr_t last = block.begin + (block.size & ~size_t{7}) - kPageBytes - 8;
+  const size_t stride = std::max<size_t>(block.size / kMostProbes & ~size_t{7}, 1024) + 8;
+  for (uintptr_t at = block.begin; at < last; at += stride) {
+    if (HoldsPointer(heap, at, kProbeBytes)) return false;
+  }
+  return !HoldsPointer(heap, block.begin, kPageBytes) && !HoldsPointer(heap, last, kPageBytes);
+}
+
+// The allocators point to free blocks, and the recorder to every sample.
+bool IsBookkeeping(const AddressSpace::Mapping& mapping) {
+  const auto module = LoadedModule::Containing(mapping.begin);
+  return !module || IsAllocatorCode(mapping.begin) || module->Contains(AddressOf(&python_api));
+}
+
+class PointerSearch {
+ public:
+  explicit PointerSearch(Graph& graph) : graph_(graph), heap_(graph.heap()) {}
+
+  void Run(const MappedVector<Range>& others) {
+    // Python's objects come before static variables, and the living before garbage, at each depth.
+    const size_t objects = graph_.claimed().size();
+    for (; scanned_ < objects; ++scanned_) Scan(graph_.claimed()[scanned_]);
+    for (const AddressSpace::Mapping& mapping : graph_.space().mappings()) {
+      if (mapping.kind == AddressSpace::Kind::kStatic && !IsBookkeeping(mapping)) {
+        ScanRoots(mapping, LinkKind::kStaticData);
+      }
+    }
+    Drain();
+    ClaimDeferred(/*interior=*/false);
+    for (const Range& range : others) ScanRoots(range, LinkKind::kOtherMemory);
+    Drain();
+    ClaimDeferred(/*interior=*/true);
+  }
+
+ private:
+  struct Deferred {
+    uint32_t id;
+    uint32_t parent;  // 0 for a root.
+    bool is_interior;
+  };
+
+  void Drain() {
+    for (; scanned_ < graph_.claimed().size(); ++scanned_) Scan(graph_.claimed()[scanned_]);
+  }
+
+  void ClaimDeferred(bool interior) {
+    for (size_t done = 0; done < deferred_.size(); Drain()) {
+      for (const size_t end = deferred_.size(); done < end; ++done) {
+        const Deferred one = deferred_[done];
+        if (one.is_interior && !interior) continue;
+        Take(one.id, one.parent, {LinkKind::kOtherMemory}, one.is_interior);
+      }
+    }
+  }
+
+  void Take(uint32_t id, uint32_t parent, const Root& root, bool is_interior) {
+    const size_t first = graph_.claimed().size();
+    if (!(parent != 0 ? graph_.Claim(id, parent) : graph_.ClaimAsRoot(id, root))) return;
+    graph_[id].by_pointer = true;
+    graph_[id].by_interior = is_interior;
+    graph_.ExpandAll(first);
+  }
+
+  // `parent` is 0 for a root.
+  void Follow(uintptr_t word, uint32_t parent, const Root& root, bool may_own_pool_block) {
+    const Block block = heap_.Find(word);
+    Node& node = graph_[block.id];
+    if (block.id == 0 || node.parent != 0) return;
+    const size_t offset = word - block.begin;
+    if (node.is_object) {
+      // Where the count has no room for this reference, it is borrowed or stale.
+      if (!node.is_held_outside || offset != node.object_offset) return;
+      // Something alive may hold the object too, and all that it leads to.
+      if (graph_[parent].under_garbage) {
+        deferred_.Push({block.id, parent, false});
+        return;
+      }
+    } else if (node.is_pool_block) {
+      if (!may_own_pool_block || offset != 0) return;
+    } else if (offset > kNearStart) {
+      if (!node.is_deferred) deferred_.Push({block.id, parent, true});
+      node.is_deferred = true;
+      return;
+    }
+    Take(block.id, parent, root, false);
+  }
+
+  void ScanRoots(Range range, LinkKind kind) {
+    Guarded([&] {
+      Root root{kind};
+      for (root.word = range.begin; root.word < range.end; root.word += 8) {
+        Follow(Load(root.word), 0, root, false);
+      }
+    });
+  }
+
+  void Scan(uint32_t id) {
+    if (graph_[id].is_opaque) return;
+    const Block block = heap_.Get(id);
+    Guarded([&] {
+      if (graph_[id].is_object) return ScanObject(block);
+      // A pool's own table points to every block in it. The owner is a tensor's small buffer
+      // object.
+      constexpr size_t kLargestOwner = 256;
+      const bool may_own =
+          block.size <= kLargestOwner && graph_.space().IsConstant(Load(block.begin));
+      for (uintptr_t at = block.begin; at + 8 <= block.begin + block.size; at += 8) {
+        Follow(Load(at), id, {}, may_own);
+      }
+    });
+  }
+
+  void ScanObject(const Block& block) {
+    constexpr size_t kObjectHeader = 16;
+    const uintptr_t object = block.begin + graph_[block.id].object_offset;
+    if (Has(object, kIntType | kStringType | kBytesType | kTupleType) ||
+        IsInstance(object, python_api.weak_reference_type)) {
+      return;
+    }
+    const uintptr_t end =
+        std::min(object + BasicSizeOfType(TypeOf(object)), block.begin + block.size);
+    // The exact search has seen the items of these arrays, and what lies beyond them is stale.
+    const auto claim_array = [&](uintptr_t address) {
+      const uint32_t array = heap_.Find(address).id;
+      if (graph_[array].is_object || !graph_.Claim(array, block.id)) return;
+      graph_[array].by_pointer = graph_[array].is_opaque = true;
+    };
+    const int minor = python_api.layout->minor;
+    if (Has(object, kListType)) claim_array(Load(object + 24));
+    if (minor == 11 && Has(object, kManagedDict)) claim_array(Load(object - 32));
+    if (minor == 12 && Has(object, kManagedDict)) claim_array(Load(object - 24));
+    for (uintptr_t at = object + kObjectHeader; at + 8 <= end; at += 8) {
+      Follow(Load(at), block.id, {}, false);
+    }
+  }
+
+  Graph& graph_;
+  const Heap& heap_;
+  size_t scanned_ = 0;
+  MappedVector<Deferred> deferred_;
+};
+
+}  // namespace
+
+void ReleaseData(Graph& graph) {
+  graph.heap().ForEach([&](const Block& block) {
+    Node& node = graph[block.id];
+    if (block.size < kLargeBlock || node.is_opaque) return;
+    Guarded([&] {
+      if (node.is_object && !Has(block.begin + node.object_offset, kBytesType | kStringType))
+        return;
+      if (!IsData(graph.heap(), block)) return;
+      node.is_opaque = true;
+      const uintptr_t begin = (block.begin + 2 * kPageBytes) & ~(kPageBytes - 1);
+      const uintptr_t end = (block.begin + block.size - 8) & ~(kPageBytes - 1);
+      madvise(reinterpret_cast<void*>(begin), end - begin, MADV_DONTNEED);
+    });
+  });
+}
+
+void ClaimByPointers(Graph& graph, const MappedVector<Range>& others) {
+  PointerSearch(graph).Run(others);
+}
+
+std::string_view ClassOf(const AddressSpace& space, uintptr_t block) {
+  const uintptr_t table = Load(block);
+  // Before a class's first virtual table stand a zero and its type_info.
+  if (table % 8 != 0 || !space.IsConstant(table - 16) || Load(table - 16) != 0) return {};
+  const uintptr_t info = Load(table - 8);
+  if (!space.IsConstant(info) || !space.IsConstant(Load(info + 8))) return {};
+  std::string_view name = Load<const char*>(info + 8);
+  if (StartsWith(name, "*")) name.remove_prefix(1);  // GCC's sign of internal linkage.
+  const bool is_mangled =
+      !name.empty() && std::string_view("NSZ123456789").find(name[0]) != std::string_view::npos &&
+      std::all_of(name.begin(), name.end(), [](char c) { return c > ' '; });
+  return is_mangled ? name : std::string_view();
+}
+
+}  // namespace tfleak

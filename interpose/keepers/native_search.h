@@ -1,0 +1,26 @@
+// The conservative part of the search. Does not call malloc.
+
+#ifndef TFLEAK_INTERPOSE_KEEPERS_NATIVE_SEARCH_H_
+#define TFLEAK_INTERPOSE_KEEPERS_NATIVE_SEARCH_H_
+
+#include <string_view>
+
+#include "capture/mapped.h"
+#include "interpose/keepers/graph.h"
+
+namespace tfleak {
+
+// Marks the large blocks that hold data and no pointers as opaque, and gives up this process's
+// share of their pages: the job can then write to them without the kernel making a copy.
+void ReleaseData(Graph& graph);
+
+// Claims all that words lead to: breadth first from the objects that are claimed and from static
+// variables, then from `others`, and last through the pointers that are most likely stale.
+void ClaimByPointers(Graph& graph, const MappedVector<Range>& others);
+
+// The mangled name of the class whose virtual table a block begins with, or empty. May fault.
+std::string_view ClassOf(const AddressSpace& space, uintptr_t block);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_KEEPERS_NATIVE_SEARCH_H_

@@ -1,0 +1,173 @@
+#include "interpose/keepers/search.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <ctime>
+
+#include "capture/searches/records.h"
+#include "interpose/keepers/memory_room.h"
+#include "interpose/keepers/python_objects.h"
+#include "interpose/keepers/searcher.h"
+#include "interpose/probes/python/runtime.h"
+#include "interpose/recording/recorder.h"
+
+namespace tfleak {
+namespace {
+
+constexpr uint64_t kMostWait = 30 * kSecond;
+constexpr size_t kStackNeeded = 24 << 10;
+
+void NoteNoKeepers(Recorder& recorder, std::string_view why, std::string_view detail = "") {
+  recorder.Note(NoteKind::kNoKeepers, Text<256>().Set(why, detail, ".").view());
+}
+
+std::string_view Explain(SearchOutcome outcome) {
+  switch (outcome) {
+    case SearchOutcome::kTimedOut:
+      return "A search for keepers was stopped at its time limit";
+    case SearchOutcome::kKilled:
+      return "A search for keepers was killed, perhaps by the kernel for its memory";
+    case SearchOutcome::kLowOnMemory:
+      return "A search for keepers was given up, as the job was too near its memory limit";
+    case SearchOutcome::kNoProc:
+      return "The search for keepers needs /proc, and could not read it";
+    case SearchOutcome::kCannotWrite:
+      return "A search for keepers could not write its file in the capture folder";
+    default:
+      return "A search for keepers crashed; the job was not affected";
+  }
+}
+
+// Returns whether any search still runs.
+bool Reap(Recorder& recorder, bool kill) {
+  bool is_running = false;
+  for (int& searcher : recorder.search_schedule().searchers()) {
+    if (searcher == 0) continue;
+    std::optional<SearchOutcome> outcome = ReapSearcher(searcher);
+    if (!outcome && kill) {
+      KillSearcher(searcher);
+      outcome = SearchOutcome::kTimedOut;
+    }
+    if (outcome && *outcome != SearchOutcome::kDone) NoteNoKeepers(recorder, Explain(*outcome));
+    if (outcome) searcher = 0;
+    is_running |= !outcome;
+  }
+  return is_running;
+}
+
+struct Footprint {
+  uint64_t anonymous;
+  uint64_t page_tables;  // What a copy has to duplicate, and so what its pause depends on.
+};
+
+Footprint ReadFootprint() {
+  char buffer[2048];
+  const std::string_view status = ReadFile("/proc/self/status", buffer, sizeof buffer);
+  std::string_view anonymous = After(status, "RssAnon:");
+  std::string_view page_tables = After(status, "VmPTE:");
+  return {TakeNumber(anonymous) * 1024, TakeNumber(page_tables) * 1024};
+}
+
+bool IsWanted(Recorder& recorder, SearchOccasion occasion) {
+  SearchSchedule& schedule = recorder.search_schedule();
+  switch (occasion) {
+    case SearchOccasion::kPassBegan:
+      return schedule.TakeRequest();
+    case SearchOccasion::kPendingCall:
+      if (recorder.InImporter()) schedule.NoteImport(recorder.live_bytes());
+      return schedule.TakeRequest();
+    case SearchOccasion::kScriptEnd:
+      return schedule.DueAtEnd(recorder.live_bytes());
+    case SearchOccasion::kOutOfMemory:
+      return schedule.DueAtFailure();
+    case SearchOccasion::kFlush:
+      return schedule.DueAtFlush(recorder.live_bytes());
+  }
+  return false;
+}
+
+// With the lock held, so that the copy finds the table of samples whole.
+void Start(Recorder& recorder, SearchOccasion occasion, bool has_python) {
+  SearchSchedule& schedule = recorder.search_schedule();
+  int* const slot = std::find(schedule.searchers().begin(), schedule.searchers().end(), 0);
+  if (slot == schedule.searchers().end()) return;
+  const Footprint footprint = ReadFootprint();
+  // The search needs tables of its own, and the job a copy of each page that it writes meanwhile.
+  if (MemoryRoom() < kLeastMemoryRoom + footprint.page_tables + footprint.anonymous / 8) {
+    return NoteNoKeepers(recorder, Explain(SearchOutcome::kLowOnMemory));
+  }
+  const bool is_working =
+      occasion == SearchOccasion::kPassBegan || occasion == SearchOccasion::kPendingCall;
+  if (is_working && !schedule.MayPause(footprint.page_tables)) {
+    return NoteNoKeepers(recorder,
+                         "The job was too large to copy in a pause of 0.2 s, so from then on "
+                         "keepers were searched for only at its end");
+  }
+  if (!recorder.Flush()) return;
+  std::string_view stem = recorder.writer().file().path();
+  stem.remove_suffix(kCaptureExtension.size());
+  Text<PATH_MAX> path;
+  path.Set(stem, ".", FileOfSearch(schedule.searches()), kSearchExtension);
+  const uint32_t clock = recorder.writer().history().clock() - 1;
+  const uint64_t began = MonotonicNanos();
+  const uint64_t cpu_before = ThreadCpuNanos();
+  const pid_t searcher = StartSearcher({path.c_str(), clock, has_python, &recorder.mappings()});
+  if (searcher < 0) {
+    return NoteNoKeepers(recorder,
+                         "No process could be made to search for keepers: ", DescribeError(errno));
+  }
+  *slot = searcher;
+  schedule.Began({MonotonicNanos() - began, ThreadCpuNanos() - cpu_before, footprint.page_tables},
+                 recorder.live_bytes());
+}
+
+void SearchIfWanted(SearchOccasion occasion) {
+  const bool has_python = !python.version.empty();
+  // Only Python's own threads may wait for the GIL. The request stands until one of them comes.
+  if (has_python && (!python.running() || (python.this_thread_state != nullptr &&
+                                           python.this_thread_state() == nullptr))) {
+    return;
+  }
+  {
+    const RecorderLock recorder;
+    if (!recorder || !recorder->settings().keepers || recorder->failed()) return;
+    Reap(*recorder.get(), false);
+    if (!IsWanted(*recorder.get(), occasion)) return;
+  }
+  if (has_python && !BindPythonApi()) {
+    if (const RecorderLock recorder; recorder) {
+      NoteNoKeepers(*recorder.get(), "The search for keepers does not know this build of Python");
+    }
+    return;
+  }
+  const int gil = has_python ? python_api.take_gil() : 0;
+  if (const RecorderLock recorder; recorder) Start(*recorder.get(), occasion, has_python);
+  if (has_python) python_api.release_gil(gil);
+}
+
+}  // namespace
+
+void SearchForKeepers(SearchOccasion occasion) {
+  const int error = errno;
+  if (StackRoom() - 1 >= kStackNeeded) SearchIfWanted(occasion);
+  if (occasion == SearchOccasion::kFlush) FinishKeeperSearches();
+  errno = error;
+}
+
+void FinishKeeperSearches() {
+  const int error = errno;
+  for (const uint64_t deadline = MonotonicNanos() + kMostWait;;) {
+    {
+      const RecorderLock recorder;
+      if (!recorder || !Reap(*recorder.get(), MonotonicNanos() > deadline)) break;
+    }
+    const timespec nap{0, 2 * kMillisecond};
+    syscall(SYS_nanosleep, &nap, nullptr);
+  }
+  errno = error;
+}
+
+}  // namespace tfleak

@@ -1,0 +1,89 @@
+#include "interpose/keepers/votes.h"
+
+#include <algorithm>
+
+#include "interpose/keepers/fault_guard.h"
+#include "interpose/keepers/native_search.h"
+#include "interpose/system/raw_memory.h"
+
+namespace tfleak {
+namespace {
+
+constexpr uint32_t kLeastItems = 3;
+
+struct Array {
+  uint32_t id;
+  uint32_t votes;
+};
+
+// A native block of no known class.
+bool IsBare(Graph& graph, uint32_t id) {
+  return id < Graph::kRootBit && !graph[id].is_object && !graph[id].is_opaque &&
+         ClassOf(graph.space(), graph.heap().Get(id).begin).empty();
+}
+
+bool MayBeBelow(const Graph& graph, uint32_t id, uint32_t ancestor) {
+  for (uint32_t depth = 0; depth < kDeepestSearchLink && id != ancestor; ++depth) {
+    if (graph.RootOf(id) != nullptr) return false;
+    id = graph[id].parent;
+  }
+  return true;
+}
+
+// Visits the native blocks on the way to samples whose start the array points to.
+template <typename Visit>
+void ForEachItem(Graph& graph, uint32_t array, Visit visit) {
+  const Block block = graph.heap().Get(array);
+  for (uintptr_t at = block.begin; at + 8 <= block.begin + block.size; at += 8) {
+    const Block item = graph.heap().Find(Load(at));
+    const Node& node = graph[item.id];
+    if (item.id != 0 && item.begin == Load(at) && node.scratch != 0 && !node.is_object &&
+        !node.is_pool_block) {
+      visit(item.id);
+    }
+  }
+}
+
+}  // namespace
+
+void GiveToLargestArray(Graph& graph, const MappedVector<uint32_t>& samples) {
+  // On the way to samples, `scratch` is 1 and the number of children that are on the way too.
+  for (const uint32_t id : graph.claimed()) graph[id].scratch = 0;
+  for (uint32_t id : samples) {
+    for (uint32_t children = 0; id < Graph::kRootBit; id = graph[id].parent, children = 1) {
+      const bool is_new = graph[id].scratch == 0;
+      graph[id].scratch += children + (is_new ? 1 : 0);
+      if (!is_new) break;
+    }
+  }
+  MappedVector<Array> arrays;
+  for (const uint32_t id : graph.claimed()) {
+    if (graph[id].scratch <= kLeastItems) continue;
+    Guarded([&] {
+      if (!IsBare(graph, id)) return;
+      // Stale pointers often agree with each other, and then count once.
+      MappedIndex items;
+      ForEachItem(graph, id, [&](uint32_t item) { items.Set(item, 1); });
+      arrays.Push({id, static_cast<uint32_t>(items.size())});
+    });
+  }
+  std::sort(arrays.begin(), arrays.end(), [](Array a, Array b) { return a.votes > b.votes; });
+  MappedIndex settled;  // The arrays that have had their turn.
+  for (const Array& array : arrays) {
+    settled.Set(array.id, 1);
+    Guarded([&] {
+      ForEachItem(graph, array.id, [&](uint32_t id) {
+        Node& item = graph[id];
+        if (item.parent == 0 || settled.Find(item.parent) != 0 || !IsBare(graph, item.parent) ||
+            item.under_garbage != graph[array.id].under_garbage ||
+            MayBeBelow(graph, array.id, id)) {
+          return;
+        }
+        item.parent = array.id;
+        item.by_interior = false;
+      });
+    });
+  }
+}
+
+}  // namespace tfleak

@@ -1,0 +1,147 @@
+#include "interpose/recording/search_schedule.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "interpose/system/system.h"
+
+namespace tfleak {
+namespace {
+
+// Half of the least that the report calls a leak.
+constexpr int64_t kLeastGrowth = 1 << 20;
+// A test may set a much lower limit, and has asked for the answer.
+constexpr int64_t kLeastGrowthAtFlush = 128 << 10;
+constexpr uint64_t kLeastRises = 4;
+constexpr int kFactorBetweenSearches = 4;
+// Outside loops a job also builds its model and loads its data, so it must grow far or for long.
+constexpr int64_t kFastGrowthOutsideLoops = 64 << 20;
+constexpr uint64_t kLongGrowthOutsideLoops = 5 * kSecond;
+constexpr uint32_t kMostFailuresSearched = 4;
+
+constexpr uint64_t kLongestPause = 200 * kMillisecond;
+// All pauses together take a hundredth of the run, and this much more, for the sake of short jobs.
+constexpr uint64_t kFreePauses = 300 * kMillisecond;
+constexpr uint64_t kRunTimePerPause = 100;
+// Until a copy has been timed: 25 ms for each GiB, which has 2 MiB of page tables.
+constexpr uint64_t kNanosPerPageTableByte = 12;
+constexpr uint64_t kReapingInterval = 20 * kMillisecond;
+
+}  // namespace
+
+bool SearchSchedule::Series::Add(int64_t live_bytes) {
+  latest = live_bytes;
+  if (live_bytes <= highest) return false;
+  highest = live_bytes;
+  ++rises;
+  return true;
+}
+
+bool SearchSchedule::DueAtPass(const LoopRecord& loop, LoopTraits traits, int64_t live_bytes,
+                               uint64_t now) {
+  outside_ = {live_bytes, live_bytes, live_bytes};
+  outside_since_ = now;
+  if (!loops_.Resize(std::max<size_t>(loops_.size(), loop.id))) return false;
+  Series& series = loops_[loop.id - 1];
+  const bool is_high = series.Add(live_bytes);
+  if (loop.passes <= 2) series.base = live_bytes;
+  // The first pass counts as a rise, so a short loop is searched if it has risen in every pass.
+  const bool grows = is_high && loop.passes > 2 && series.growth() >= kLeastGrowth &&
+                     series.rises >= std::min(loop.passes, kLeastRises);
+  return (grows && Request(series, loop.passes, traits.in_function, now)) || ReapingIsDue(now);
+}
+
+bool SearchSchedule::DueAtPoint(int64_t live_bytes, uint64_t now) {
+  last_point_ = now;
+  const bool is_high = outside_.Add(live_bytes);
+  const int64_t least =
+      now - outside_since_ >= kLongGrowthOutsideLoops ? kLeastGrowth : kFastGrowthOutsideLoops;
+  if (is_high && outside_.rises >= kLeastRises && outside_.growth() >= least &&
+      Request(outside_, 0, false, now)) {
+    return true;
+  }
+  // Only the job's own thread can tell whether it is importing.
+  const bool must_look =
+      outside_.growth() >= kLeastGrowth && live_bytes > live_at_look_ + kLeastGrowth;
+  if (must_look) live_at_look_ = live_bytes;
+  return must_look || ReapingIsDue(now);
+}
+
+void SearchSchedule::NoteImport(int64_t live_bytes) {
+  outside_ = {live_bytes, live_bytes, live_bytes};
+  outside_since_ = last_point_;
+  requested_ = false;
+}
+
+bool SearchSchedule::Request(Series& series, uint64_t passes, bool is_urgent, uint64_t now) {
+  const int64_t since_search = series.growth() - series.growth_at_search;
+  const bool has_gone_on =
+      series.growth() >= kFactorBetweenSearches * series.growth_at_search ||
+      (passes != 0 && passes >= kFactorBetweenSearches * series.passes_at_search);
+  if (since_search < kLeastGrowth || !has_gone_on) return false;
+  // Nested loops grow together, and one search serves them all.
+  const bool is_served = searches_ != 0 && series.latest >= live_at_search_ &&
+                         series.latest - live_at_search_ < series.growth() / kFactorBetweenSearches;
+  // A function may return before the search that is running has ended.
+  if (is_served || Running() > (is_urgent ? 1 : 0)) return false;
+  if (paused_nanos_ > kFreePauses + now / kRunTimePerPause) return false;
+  series.growth_at_search = series.growth();
+  series.passes_at_search = passes;
+  return requested_ = true;
+}
+
+bool SearchSchedule::TakeRequest() { return std::exchange(requested_, false); }
+
+bool SearchSchedule::HasGrown(int64_t live_bytes, int64_t least) const {
+  const auto has_grown = [&](const Series& series) {
+    return series.rises >= 3 && series.growth() >= least && live_bytes - series.base >= least;
+  };
+  const bool is_known = searches_ != 0 && std::abs(live_bytes - live_at_search_) < least;
+  return !is_known && (std::any_of(loops_.begin(), loops_.end(), has_grown) ||
+                       (loops_.empty() && has_grown(outside_)));
+}
+
+// A job that is stopped ends twice, and only the first time are its locals still there.
+bool SearchSchedule::DueAtEnd(int64_t live_bytes) {
+  return !std::exchange(has_ended_, true) && HasGrown(live_bytes, kLeastGrowth);
+}
+
+bool SearchSchedule::DueAtFlush(int64_t live_bytes) const {
+  return HasGrown(live_bytes, kLeastGrowthAtFlush);
+}
+
+// A job that probes for the largest batch fails on purpose, again and again.
+bool SearchSchedule::DueAtFailure() {
+  return ++failures_ <= kMostFailuresSearched || (failures_ & (failures_ - 1)) == 0;
+}
+
+bool SearchSchedule::MayPause(uint64_t page_table_bytes) const {
+  // A small copy's time is mostly what any copy takes, and says little of a large one's.
+  const Pause& known = largest_pause_;
+  const bool is_timed = known.page_table_bytes * 8 >= page_table_bytes;
+  const uint64_t nanos = is_timed && known.page_table_bytes != 0
+                             ? known.cpu_nanos * page_table_bytes / known.page_table_bytes
+                             : kNanosPerPageTableByte * page_table_bytes;
+  return nanos <= kLongestPause;
+}
+
+void SearchSchedule::Began(const Pause& pause, int64_t live_bytes) {
+  ++searches_;
+  live_at_search_ = live_bytes;
+  paused_nanos_ += pause.nanos;
+  if (pause.page_table_bytes >= largest_pause_.page_table_bytes) largest_pause_ = pause;
+}
+
+bool SearchSchedule::ReapingIsDue(uint64_t now) {
+  if (now - last_reaping_ < kReapingInterval || Running() == 0) return false;
+  last_reaping_ = now;
+  return true;
+}
+
+int SearchSchedule::Running() const {
+  return static_cast<int>(
+      std::count_if(searchers_.begin(), searchers_.end(), [](int id) { return id != 0; }));
+}
+
+}  // namespace tfleak

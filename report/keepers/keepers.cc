@@ -1,0 +1,214 @@
+#include "report/keepers/keepers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <utility>
+
+#include "capture/searches/reader.h"
+#include "report/keepers/keeper_list.h"
+#include "report/keepers/path_tree.h"
+#include "report/keepers/sightings.h"
+
+namespace tfleak {
+
+struct Searches::Data {
+  struct Change {
+    uint32_t context;
+    uint32_t birth;  // Both are clocks.
+    uint32_t clock;
+    double bytes;
+  };
+
+  std::vector<PathTree> trees;            // Oldest first.
+  std::map<uint32_t, uint32_t> contexts;  // By ContextRecord::id.
+  std::vector<Change> changes;
+};
+
+namespace {
+
+using Kind = Sighting::Kind;
+using Seen = std::vector<Sighting>;
+
+double BytesOf(const Seen& seen, std::optional<Kind> kind = std::nullopt) {
+  double bytes = 0;
+  for (const Sighting& one : seen) bytes += !kind || one.kind == kind ? one.bytes : 0;
+  return bytes;
+}
+
+// A dead graph has many cycles, and the search enters it by any of them. One line's garbage goes by
+// the name of that which most of it hangs from.
+Seen WithOneCycle(Seen seen) {
+  std::map<uint32_t, double> cycles;
+  Sighting heaviest{};
+  for (const Sighting& one : seen) {
+    if (one.kind != Kind::kGarbage) continue;
+    cycles[one.container] += one.bytes;
+    if (cycles[one.container] > cycles[heaviest.container]) heaviest = one;
+  }
+  for (Sighting& one : seen) {
+    if (one.kind != Kind::kGarbage || one.container == heaviest.container) continue;
+    heaviest.bytes = one.bytes;
+    one = heaviest;
+  }
+  return seen;
+}
+
+// Decides, for each context, which search to believe and which of its sightings count.
+class Judge {
+ public:
+  struct Verdict {
+    size_t search = 0;
+    Seen seen;  // Empty if nothing is known.
+  };
+
+  Judge(const std::vector<PathTree>& trees, const std::vector<Sightings>& sightings, Span span,
+        const std::vector<double>& alive)
+      : trees_(trees), sightings_(sightings), span_(span), alive_(alive), order_(trees.size()) {
+    // The best search saw most of what was alive at the end of the span, or else is nearest to it.
+    std::vector<std::pair<double, double>> merits;
+    for (size_t i = 0; i < trees.size(); ++i) {
+      double bytes = 0;
+      for (size_t context = 0; context < alive.size(); ++context) {
+        bytes += std::min(BytesOf(sightings[i].in_span[context]), alive[context]);
+      }
+      merits.emplace_back(bytes, -std::abs(static_cast<double>(trees[i].clock()) - span.last));
+    }
+    std::iota(order_.begin(), order_.end(), 0);
+    std::stable_sort(order_.begin(), order_.end(),
+                     [&](size_t a, size_t b) { return merits[a] > merits[b]; });
+  }
+
+  Verdict Of(size_t context) const {
+    for (const size_t search : order_) {
+      Seen seen = Counted(search, context);
+      if (!seen.empty() && !IsGarbageOfDeadKeeper(search, context, seen)) {
+        return {search, std::move(seen)};
+      }
+    }
+    // No search saw the span's own blocks, but one may have seen where their like go.
+    for (const size_t search : order_) {
+      if (!sightings_[search].in_span[context].empty() || alive_[context] <= 0) continue;
+      const Seen& seen = sightings_[search].outside_span[context];
+      if (!seen.empty() && !(IsLate(search) && BytesOf(seen, Kind::kGarbage) > 0)) {
+        return {search, seen};
+      }
+    }
+    return {};
+  }
+
+ private:
+  bool IsLate(size_t search) const { return trees_[search].clock() > span_.last; }
+
+  // Leaves out the blocks that were only in flight.
+  Seen Counted(size_t search, size_t context) const {
+    Seen seen = sightings_[search].in_span[context];
+    const double all = BytesOf(seen);
+    const bool saw_most = all >= alive_[context] / 2;
+    // What is left once the keeper has let go says nothing of the keeper.
+    if (IsLate(search) && !saw_most) return {};
+    if (span_.first == 0) return seen;
+    const double loose = BytesOf(seen, Kind::kLoose) + BytesOf(seen, Kind::kFaint);
+    const double settled = all - loose - BytesOf(seen, Kind::kUnknown);
+    if (settled == 0 || settled < loose / 2) {
+      const bool saw_end = saw_most && trees_[search].clock() >= span_.last;
+      return saw_end || HasGrownLoose(search, context) ? seen : Seen();
+    }
+    const auto is_loose = [](const Sighting& one) {
+      return one.kind == Kind::kLoose || one.kind == Kind::kFaint;
+    };
+    seen.erase(std::remove_if(seen.begin(), seen.end(), is_loose), seen.end());
+    return seen;
+  }
+
+  // One block that is replaced by a larger one again and again, as by np.concatenate.
+  bool HasGrownLoose(size_t search, size_t context) const {
+    const double bytes = BytesOf(sightings_[search].in_span[context], Kind::kLoose);
+    for (size_t earlier = 0; earlier < search; ++earlier) {
+      const double before = BytesOf(sightings_[earlier].in_span[context], Kind::kLoose);
+      if (before > 0 && bytes >= 2 * before) return true;
+    }
+    return false;
+  }
+
+  // What a local variable kept may be garbage once its function has returned.
+  bool IsGarbageOfDeadKeeper(size_t search, size_t context, const Seen& seen) const {
+    if (!IsLate(search) || BytesOf(seen, Kind::kGarbage) == 0) return false;
+    for (size_t earlier = 0; earlier < search && !IsLate(earlier); ++earlier) {
+      const Sightings& then = sightings_[earlier];
+      for (const Seen* before : {&then.in_span[context], &then.outside_span[context]}) {
+        for (const Sighting& one : *before) {
+          const uint64_t container = trees_[earlier].routes()[one.container].signature;
+          if (one.kind == Kind::kSteady && trees_[search].FindRoute(container) == 0) return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  const std::vector<PathTree>& trees_;
+  const std::vector<Sightings>& sightings_;
+  Span span_;
+  const std::vector<double>& alive_;
+  std::vector<size_t> order_;
+};
+
+}  // namespace
+
+Searches::Searches(const std::string& path, const Capture& capture)
+    : Searches(ReadSearches(path), capture) {}
+
+Searches::Searches(std::vector<Search> searches, const Capture& capture)
+    : contexts_(capture.contexts.size()) {
+  if (searches.empty()) return;
+  Data data;
+  for (Search& search : searches) data.trees.emplace_back(std::move(search));
+  for (uint32_t i = 1; i < capture.contexts.size(); ++i) {
+    // A pool's region has the address of its first block, but not its keeper.
+    if (capture.contexts[i].domain != Domain::kPoolReserve)
+      data.contexts[capture.contexts[i].id] = i;
+  }
+  for (const Capture::Change& change : capture.changes) {
+    data.changes.push_back({change.context, capture.points[change.birth].clock,
+                            capture.points[change.point].clock,
+                            change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes});
+  }
+  data_ = std::make_shared<const Data>(std::move(data));
+}
+
+KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
+  KeeperMap map{{}, std::vector<std::vector<KeeperShare>>(contexts_)};
+  if (data_ == nullptr) return map;
+  const Span span{first, last};
+  std::vector<double> alive(contexts_);
+  for (const Data::Change& change : data_->changes) {
+    if (span.Contains(change.birth) && change.clock <= last) alive[change.context] += change.bytes;
+  }
+  std::vector<Sightings> sightings;
+  sightings.reserve(data_->trees.size());
+  for (const PathTree& tree : data_->trees) {
+    sightings.push_back(SightingsOf(tree, span, data_->contexts, alive));
+  }
+  const Judge judge(data_->trees, sightings, span, alive);
+  KeeperList list(data_->trees);
+  std::vector<double> used(data_->trees.size());
+  for (size_t context = 1; context < contexts_; ++context) {
+    const Judge::Verdict verdict = judge.Of(context);
+    const double all = BytesOf(verdict.seen);
+    std::map<uint32_t, double> shares;
+    for (const Sighting& one : WithOneCycle(verdict.seen)) {
+      if (!one.has_keeper()) continue;
+      const Keeper& keeper = sightings[verdict.search].keepers[one.keeper];
+      shares[list.Add(verdict.search, keeper, one)] += one.bytes / all;
+    }
+    for (const auto& [keeper, share] : shares) map.of_context[context].push_back({keeper, share});
+    used[verdict.search] += all;
+  }
+  map.keepers = list.Finish();
+  const auto most_used = std::max_element(used.begin(), used.end());
+  if (*most_used > 0) map.clock = data_->trees[most_used - used.begin()].clock();
+  return map;
+}
+
+}  // namespace tfleak

@@ -1,0 +1,192 @@
+#include "report/keepers/naming.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "capture/python_files.h"
+
+namespace tfleak {
+namespace {
+
+// A Python object stands for a native container that it reaches by this many pointers at most.
+constexpr uint32_t kMostPointersToOwnPart = 2;
+constexpr size_t kMostLinksInName = 5;
+
+std::string AfterLast(const std::string& text, char separator) {
+  return text.substr(text.rfind(separator) + 1);
+}
+
+// By custom a namespace begins with a small letter, and a class with a capital.
+std::string WithoutNamespaces(std::string name) {
+  while (absl::ascii_islower(name[0]) && absl::StrContains(name, "::")) {
+    const size_t next = name.find("::") + 2;
+    if (!absl::ascii_isupper(name[next]) && name.find("::", next) == std::string::npos) break;
+    name.erase(0, next);
+  }
+  return name;
+}
+
+bool IsLibraryObject(const Route& route) { return absl::StrContains(route.type, "."); }
+
+bool IsPlainAttribute(const Route& route) {
+  return absl::StartsWith(route.name, ".") && !absl::StartsWith(route.name, ".__") &&
+         !absl::StartsWith(route.name, ".<");
+}
+
+bool IsInstanceOfUsersClass(const Route& route) {
+  constexpr std::string_view kBuiltIn[] = {"type", "function", "module", "frame", "traceback"};
+  return route.is_python && !IsLibraryObject(route) &&
+         std::find(std::begin(kBuiltIn), std::end(kBuiltIn), route.type) == std::end(kBuiltIn);
+}
+
+std::string NameOfRoot(const Route& root) {
+  switch (root.kind) {
+    case LinkKind::kUserVariable:
+      return root.name;
+    case LinkKind::kLibraryVariable:
+      return root.name.empty() ? root.scope : absl::StrCat(root.scope, ".", root.name);
+    case LinkKind::kTemporary:
+      return absl::StrCat("a temporary in ", root.scope);
+    case LinkKind::kStaticData:
+      return absl::StrCat("a static variable of ", AfterLast(root.file, '/'));
+    default:
+      return "";
+  }
+}
+
+// A path with the keeper still to be chosen.
+class Namer {
+ public:
+  Namer(const PathTree& tree, uint32_t route) {
+    for (const uint32_t step : tree.StepsTo(route)) {
+      steps_.push_back(&tree.routes()[step]);
+      keeper_.path.push_back(LinkOf(*steps_.back()));
+    }
+    const Route& root = *steps_[0];
+    const bool is_code = root.kind <= LinkKind::kTemporary;
+    keeper_.is_users =
+        root.kind == LinkKind::kUserVariable ||
+        (root.kind == LinkKind::kTemporary && OwnerOf(root.file) == FileOwner::kUser);
+    if (is_code) keeper_.file = root.file;
+    if (keeper_.is_users) keeper_.function = root.scope;
+  }
+
+  std::optional<Keeper> Name(const PathTree::Place& instance) {
+    const Route& root = *steps_[0];
+    const bool is_own_part = keeper_.is_users && root.kind == LinkKind::kUserVariable &&
+                             instance.pointers <= kMostPointersToOwnPart && !instance.is_doubtful;
+    const auto native = std::find_if(steps_.rbegin(), steps_.rend(), [](const Route* step) {
+      return !step->is_python && !step->type.empty();
+    });
+    if (native != steps_.rend() && !is_own_part) {
+      Choose(steps_.rend() - native - 1, WithoutNamespaces((*native)->type));
+      // Any tensor leads to the eager context, so where the path happens to begin means nothing.
+      keeper_.is_users = false;
+      keeper_.file = keeper_.function = "";
+    } else if (instance.is_doubtful || root.kind == LinkKind::kOtherMemory) {
+      return std::nullopt;
+    } else if (IsOfThreads(root)) {
+      Choose(0, std::string(kRunningThreads));
+      keeper_.file = "";
+    } else {
+      NameInPython();
+    }
+    return std::move(keeper_);
+  }
+
+ private:
+  void Choose(size_t link, std::string name) {
+    keeper_.link = link;
+    keeper_.name = std::move(name);
+    keeper_.type = steps_[link]->type;
+  }
+
+  // The dict in which `threading` lists them is not what keeps threads alive.
+  bool IsOfThreads(const Route& root) const {
+    constexpr int kManyThreads = 3;
+    return root.kind == LinkKind::kLibraryVariable &&
+           (root.instances >= kManyThreads ||
+            (steps_.size() == 1 && NameOfRoot(root) == "threading._active"));
+  }
+
+  // The last link from `from` on that the user could write down.
+  size_t LastPublic(size_t from) const {
+    size_t last = from;
+    for (; last + 1 < steps_.size(); ++last) {
+      const Route& next = *steps_[last + 1];
+      const bool is_private = IsLibraryObject(*steps_[last]) && absl::StartsWith(next.name, "._") &&
+                              IsPlainAttribute(next);
+      if (next.kind == LinkKind::kInternal || is_private) break;
+    }
+    return last;
+  }
+
+  void NameInPython() {
+    size_t from = 0;
+    size_t last = LastPublic(0);
+    const Route& root = *steps_[0];
+    const bool is_variable = root.kind <= LinkKind::kLibraryVariable;
+    // An attribute of the user's own class says more than a long or hidden way to the instance.
+    for (size_t i = 0; i + 1 < steps_.size(); ++i) {
+      const bool is_obscure = i > last || i + 1 >= kMostLinksInName || !keeper_.is_users ||
+                              !is_variable || (i == 0 && root.name == "self");
+      if (is_obscure && IsInstanceOfUsersClass(*steps_[i]) && IsPlainAttribute(*steps_[i + 1])) {
+        from = i + 1;
+      }
+    }
+    std::string name = from == 0 ? keeper_.path[0].name : steps_[from - 1]->type;
+    last = from != 0 ? LastPublic(from) : is_variable ? last : 0;
+    for (size_t i = std::max<size_t>(from, 1); i <= last; ++i) name += keeper_.path[i].name;
+    Choose(last, std::move(name));
+  }
+
+  std::vector<const Route*> steps_;
+  Keeper keeper_;
+};
+
+}  // namespace
+
+KeeperLink LinkOf(const Route& route) {
+  if (route.parent == 0) return {NameOfRoot(route), route.type};
+  return {route.kind == LinkKind::kItem ? "[...]" : route.name, route.type};
+}
+
+std::optional<Keeper> NameContainer(const PathTree& tree, uint32_t route,
+                                    const PathTree::Place& instance) {
+  return Namer(tree, route).Name(instance);
+}
+
+uint32_t HolderOf(const PathTree& tree, uint32_t route) {
+  const std::vector<uint32_t> steps = tree.StepsTo(route);
+  size_t last = 0;
+  for (; last + 1 < steps.size(); ++last) {
+    const Route& next = tree.routes()[steps[last + 1]];
+    if (!next.is_python || next.kind != LinkKind::kNamed) break;
+  }
+  return steps[last];
+}
+
+Keeper NameCycle(const PathTree& tree, uint32_t root) {
+  const Route& start = tree.routes()[root];
+  Keeper keeper{Keeper::Kind::kGarbage, AfterLast(start.type, '.'), start.type, {{"", start.type}}};
+  keeper.is_users = IsInstanceOfUsersClass(start) && start.items < 0;
+  const LinkRecord* closing = tree.ClosingLinkOf(root);
+  if (closing == nullptr) return keeper;
+  const std::vector<uint32_t> steps = tree.StepsTo(tree.PlaceOf(closing->parent).route);
+  for (size_t i = 1; i < steps.size(); ++i) keeper.path.push_back(LinkOf(tree.routes()[steps[i]]));
+  keeper.path.push_back(
+      {closing->kind == LinkKind::kItem ? "[...]" : tree.search().texts[closing->name],
+       start.type});
+  for (size_t i = 1; i < std::min(keeper.path.size(), kMostLinksInName); ++i) {
+    const KeeperLink& link = keeper.path[i];
+    keeper.name += link.name.empty() ? " > " + AfterLast(link.type, '.') : link.name;
+  }
+  if (keeper.path.size() > kMostLinksInName) keeper.name += "...";
+  return keeper;
+}
+
+}  // namespace tfleak

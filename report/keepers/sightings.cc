@@ -1,0 +1,118 @@
+#include "report/keepers/sightings.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "absl/container/flat_hash_map.h"
+#include "report/keepers/accumulation.h"
+#include "report/keepers/naming.h"
+
+namespace tfleak {
+namespace {
+
+// A container whose first item came later in the span than this may be the work in progress.
+constexpr double kLatestSteadyStart = 0.6;
+// One path of more conservative references than this proves nothing. A variable's buffer has five.
+constexpr uint32_t kMostLoosePointers = 8;
+
+class Observer {
+ public:
+  Observer(const PathTree& tree, Span span, std::vector<Keeper>& keepers)
+      : tree_(tree), span_(span), keepers_(keepers) {}
+
+  Sighting OfUnreached(const SampleRecord& sample) {
+    const auto bytes = static_cast<double>(sample.bytes);
+    if (!sample.unreferenced) return {Sighting::Kind::kUnknown, bytes};
+    return With({Sighting::Kind::kUnreferenced, bytes},
+                [] { return Keeper{Keeper::Kind::kUnreferenced}; });
+  }
+
+  Sighting OfReached(const SampleRecord& sample, const Accumulation& accumulation) {
+    const PathTree::Place& place = tree_.PlaceOf(sample.link);
+    const uint32_t root = tree_.routes()[place.route].root;
+    const auto bytes = static_cast<double>(sample.bytes);
+    if (tree_.routes()[root].kind == LinkKind::kGarbage) {
+      return With({Sighting::Kind::kGarbage, bytes, 0, root, place.route},
+                  [&] { return NameCycle(tree_, root); });
+    }
+    uint32_t container = accumulation.route;
+    if (container == 0) {
+      const bool is_named = tree_.routes()[root].kind <= LinkKind::kTemporary;
+      if (!is_named || place.is_doubtful || place.pointers > kMostLoosePointers) {
+        return {Sighting::Kind::kFaint, bytes};
+      }
+      container = HolderOf(tree_, place.route);
+    }
+    const double seen = static_cast<double>(std::min(tree_.clock(), span_.last)) - span_.first;
+    const bool is_steady =
+        accumulation.route != 0 &&
+        (seen <= 0 || accumulation.first_birth <= span_.first + 1 + kLatestSteadyStart * seen);
+    const auto kind = is_steady ? Sighting::Kind::kSteady : Sighting::Kind::kLoose;
+    return With({kind, bytes, 0, container, place.route}, [&] {
+      uint32_t at = place.instance;
+      while (tree_.PlaceOf(at).route != container) at = tree_.PlaceOf(at).above;
+      return NameContainer(tree_, container, tree_.PlaceOf(at));
+    });
+  }
+
+ private:
+  // Adds the keeper, which is named once for each container.
+  template <typename Name>
+  Sighting With(Sighting sighting, Name name) {
+    const auto [entry, is_new] = numbers_.try_emplace(sighting.container);
+    if (std::optional<Keeper> keeper = is_new ? std::optional(name()) : std::nullopt) {
+      entry->second = keepers_.size();
+      keepers_.push_back(*std::move(keeper));
+    }
+    if (!entry->second) return {Sighting::Kind::kUnknown, sighting.bytes};
+    sighting.keeper = *entry->second;
+    return sighting;
+  }
+
+  const PathTree& tree_;
+  Span span_;
+  std::vector<Keeper>& keepers_;
+  absl::flat_hash_map<uint32_t, std::optional<uint32_t>> numbers_;
+};
+
+}  // namespace
+
+Sightings SightingsOf(const PathTree& tree, Span span, const std::map<uint32_t, uint32_t>& contexts,
+                      const std::vector<double>& alive) {
+  std::vector<SampleRecord> samples;
+  std::vector<bool> matters(alive.size());
+  for (SampleRecord sample : tree.search().samples) {
+    const auto found = contexts.find(sample.context);
+    if (found == contexts.end() || sample.bytes == 0) continue;
+    sample.context = found->second;
+    if (span.Contains(sample.birth) || alive[sample.context] > 0) matters[sample.context] = true;
+    samples.push_back(sample);
+  }
+  // The older blocks of the same contexts help to show where the items part.
+  std::vector<SampleRecord> reached;
+  Sightings sightings;
+  sightings.in_span.resize(alive.size());
+  sightings.outside_span.resize(alive.size());
+  Observer observer(tree, span, sightings.keepers);
+  for (const SampleRecord& sample : samples) {
+    if (!matters[sample.context]) continue;
+    if (sample.link != 0) {
+      reached.push_back(sample);
+    } else if (span.Contains(sample.birth)) {
+      sightings.in_span[sample.context].push_back(observer.OfUnreached(sample));
+    }
+  }
+  const std::vector<Accumulation> found = FindAccumulations(tree, reached, span.first != 0);
+  for (size_t i = 0; i < reached.size(); ++i) {
+    const Sighting sighting = observer.OfReached(reached[i], found[i]);
+    if (span.Contains(reached[i].birth)) {
+      sightings.in_span[reached[i].context].push_back(sighting);
+    } else if (found[i].route != 0 || sighting.kind == Sighting::Kind::kGarbage) {
+      sightings.outside_span[reached[i].context].push_back(sighting);
+    }
+  }
+  return sightings;
+}
+
+}  // namespace tfleak
