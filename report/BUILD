@@ -11,7 +11,11 @@ cc_library(
 cc_library(
     name = "model",
     srcs = ["model.cc"],
-    hdrs = ["model.h"],
+    hdrs = [
+        "evidence.h",
+        "model.h",
+    ],
+    deps = [":keeper"],
 )
 
 cc_library(
@@ -41,6 +45,7 @@ cc_library(
         "//capture:folder",
         "//capture:reader",
         "//report/analysis",
+        "//report/render:wording",
         "//symbolize:symbolizer",
         "@prefix//:absl",
     ],

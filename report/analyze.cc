@@ -9,6 +9,7 @@
 #include "capture/reader.h"
 #include "report/analysis/diagnose.h"
 #include "report/analysis/runs.h"
+#include "report/render/wording.h"
 #include "symbolize/symbolizer.h"
 
 namespace tfleak {
@@ -40,7 +41,8 @@ void DescribeEnd(const std::string& folder, const Capture& capture, ProcessRepor
   if (end.kind == EndKind::kExit) {
     report.ended_detail = absl::StrCat("exit status ", end.value);
   } else if (end.kind == EndKind::kStopped) {
-    report.ended_detail = absl::StrCat("stopped after ", end.value, " iterations");
+    report.ended_detail = end.value == 0 ? "stopped with the rest of its run"
+                                         : absl::StrCat("stopped after ", end.value, " iterations");
   } else if (end.kind == EndKind::kExec) {
     report.ended_detail = "ran another program";
   } else {
@@ -64,6 +66,7 @@ void Identify(const Capture& capture, ProcessReport& report) {
     const std::string text(capture.strings[note.text]);
     if (text.empty()) continue;
     if (note.kind == NoteKind::kTensorFlowVersion) report.tensorflow_version = text;
+    if (note.kind == NoteKind::kNoKeepers) report.why_no_keepers = text;
     if (note.kind == NoteKind::kRank) report.id.rank = text;
     if (note.kind == NoteKind::kWarning || note.kind == NoteKind::kBlindSpot ||
         note.kind == NoteKind::kCollectorOff)
@@ -71,6 +74,13 @@ void Identify(const Capture& capture, ProcessReport& report) {
   }
   if (!capture.damage.empty())
     report.warnings.push_back(absl::StrCat("The capture is partial: ", capture.damage, "."));
+}
+
+std::string BlindSpotOf(const Capture& capture) {
+  const auto last =
+      std::find_if(capture.notes.rbegin(), capture.notes.rend(),
+                   [](const NoteRecord& note) { return note.kind == NoteKind::kBlindSpot; });
+  return last == capture.notes.rend() ? "" : std::string(capture.strings[last->text]);
 }
 
 Launch LaunchOf(const Capture& capture) {
@@ -105,9 +115,11 @@ absl::StatusOr<Report> AnalyzeFolder(const std::string& folder, const AnalyzeOpt
     if ((!options.root.empty() && capture->header.root != options.root) ||
         (options.pid && capture->header.pid != *options.pid))
       continue;
-    ProcessReport process = Diagnose(*capture, symbolizer, options.loop, options.same_loop);
+    ProcessReport process = Diagnose(*capture, symbolizer, Searches((*paths)[i], *capture),
+                                     {options.loop, options.same_loop}, options.own);
     Identify(*capture, process);
     DescribeEnd(folder, *capture, process);
+    AddWording(BlindSpotOf(*capture), process);
     processes.push_back({std::move(process), LaunchOf(*capture)});
   }
   if (processes.empty() && !report.warnings.empty()) return absl::DataLossError(report.warnings[0]);

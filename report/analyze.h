@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "report/model.h"
@@ -14,9 +15,10 @@
 namespace tfleak {
 
 struct AnalyzeOptions {
-  std::string root;            // Only the processes started under this TFLEAK_ROOT.
-  std::optional<int64_t> pid;  // Only this process.
-  std::string loop;            // The iterations are the marks of this name.
+  std::string root;              // Only the processes started under this TFLEAK_ROOT.
+  std::optional<int64_t> pid;    // Only this process.
+  std::string loop;              // Only this loop: the name of marks, or FILE:LINE.
+  std::vector<std::string> own;  // Packages and folders that count as the user's code.
   bool fold_alike = true;
   // Called before each process is analysed.
   std::function<void(size_t done, size_t total)> progress;

@@ -12,6 +12,9 @@
 #include <string>
 #include <vector>
 
+#include "report/evidence.h"
+#include "report/keeper.h"
+
 namespace tfleak {
 
 // The least growth in all that has the verdict `leak`.
@@ -26,6 +29,7 @@ enum class IterationSource { kMarks, kTensorFlow, kTime };
 const char* Name(Verdict verdict);
 const char* Name(Ending ending);
 const char* Name(IterationSource source);
+const char* Name(Rule rule);
 
 struct Location {
   std::string file;
@@ -68,22 +72,60 @@ struct SourceExcerpt {
   std::vector<std::string> lines;  // Empty when the file is missing or has changed.
 };
 
+// One of its lines, without indentation and comment; empty if it does not have that line.
+std::string StatementAt(const SourceExcerpt& source, int line);
+
+struct KeptBy {
+  Keeper keeper;
+  double share = 0;  // Of the finding's bytes.
+  std::optional<int64_t> items;
+  std::optional<double> items_per_iteration;
+};
+
+// Why growth is no leak.
+enum class Bound { kNone, kLimit, kSlowing, kLoaded, kPile, kFilled };
+const char* Name(Bound bound);
+
+struct Iterations {
+  int64_t count = 0;
+  IterationSource source = IterationSource::kTime;
+  std::optional<Location> location;  // The loop.
+  int64_t warm_up = 0;               // Left out of rates.
+  double seconds_each = 0;           // After warm-up. With kTime, the length of a slice.
+  // The `for` or `while` itself. A library's loops over epochs and steps share one `location`.
+  Location statement;
+  std::string code;  // The text of that statement.
+  std::string unit;  // "fold", "epoch", "batch", "request", "cell"; empty if nothing tells.
+  std::string name;  // Of marks.
+};
+
+// Whether two runs of a program count the same thing as an iteration, even across an edit.
+bool SameLoop(const Iterations& a, const Iterations& b);
+
 struct Finding {
   // kLeak for anything that was still growing, even if too little for the process's verdict.
   Verdict kind = Verdict::kLeak;
   std::string cause;        // "graph-growth", ..., or "unknown".
   std::string explanation;  // What happens, in a sentence that does not repeat the location.
   std::string advice;       // What to change.
-  Rate rate;                // For kBounded, the rate after it stopped: about zero.
-  int64_t live_bytes = 0;   // Gained during the loop; for kGcCycles, the most that waited at once.
+  Rate rate;                // For Bound::kFilled, the rate after it stopped: about zero.
+  // Gained during the loop; for garbage and piles, the most at once; for what filled a memory, all
+  // that was live.
+  int64_t live_bytes = 0;
   std::optional<Location> location;
   std::vector<Location> other_locations;  // Further lines with the same cause, heaviest first.
   SourceExcerpt source;                   // Around `location`.
   std::optional<Kernel> kernel;
   std::optional<DatasetStage> dataset;
-  std::string device;               // The pool's name when this is not host memory.
+  std::string device;               // "GPU:0" when this is not host memory.
   std::vector<Frame> python_stack;  // Of the heaviest stack, innermost first.
   std::vector<Frame> native_stack;
+  bool likely = false;  // The cause rests on where the memory was made, and on nothing else.
+  std::optional<KeptBy> kept_by;
+  Bound bound = Bound::kNone;
+  std::optional<int64_t> ceiling_bytes;  // The container's limit, or the plateau of slowing growth.
+  std::optional<Location> used_at;       // For Bound::kLoaded, a line that goes on to use it.
+  std::optional<Iterations> loop;  // Set if the rate is per pass of another loop than the report's.
 };
 
 // A row of a by_* table, which fills in the members that it groups by.
@@ -94,6 +136,7 @@ struct GroupRow {
   std::string module;
   int64_t live_bytes = 0;  // Gained during the loop.
   double bytes_per_iteration = 0;
+  std::optional<Keeper> keeper;
 };
 
 // Stacks that differ only in noise, merged. Frames index ProcessReport::frames, innermost first.
@@ -105,6 +148,7 @@ struct StackRow {
   std::optional<DatasetStage> dataset;
   int64_t live_bytes = 0;
   double bytes_per_iteration = 0;
+  std::string device;
 };
 
 // Changes since just before the first iteration. They add up to the change of RSS, and any of
@@ -126,6 +170,7 @@ struct TimelinePoint {
   int64_t live_bytes = 0;     // Change since the first point.
   int64_t garbage_bytes = 0;  // The part of live_bytes that waits for Python's cycle collector.
   RssParts parts;
+  int64_t device_bytes = 0;  // The change of live bytes on all devices.
 };
 
 // The blocks born in a range of iterations.
@@ -147,28 +192,77 @@ struct Pipeline {
   std::vector<PipelineStage> stages;  // Source first.
 };
 
-// A pool of memory that is not the host's.
+// A memory that is not the host's. Its verdict is the worst of all loops, and its rate and tables
+// are those of the loop behind that verdict.
 struct Device {
-  std::string name;
+  std::string name;  // "GPU:0".
   Verdict verdict = Verdict::kHealthy;
   Rate rate;
   int64_t live_bytes = 0;  // All that is in use at the end of the loop.
   std::vector<GroupRow> by_kernel;
   std::vector<GroupRow> by_line;
+  std::string pool;  // TensorFlow's name for it: "GPU_0_bfc".
+  std::optional<int64_t> limit_bytes;
+  std::optional<int64_t> reserved_bytes;  // Taken from the device, as nvidia-smi shows it.
+  std::optional<double> iterations_until_full;
 };
 
-struct Iterations {
-  int64_t count = 0;
-  IterationSource source = IterationSource::kTime;
-  std::optional<Location> location;  // The loop.
-  int64_t warm_up = 0;               // Left out of rates.
-  double seconds_each = 0;           // After warm-up. With kTime, the length of a slice.
-  // The `for` or `while` itself. A library's loops over epochs and steps share one `location`.
-  Location statement;
+// The verdict on one memory in one loop.
+struct Judgement {
+  std::string device;  // Empty for the host.
+  Verdict verdict = Verdict::kInconclusive;
+  Rule rule = Rule::kTooFewPasses;
+  Evidence evidence;
+  std::string reason;  // The rule and its evidence, in words.
+  Rate steady_rate;    // Of what was still growing with no limit in sight, however little.
+  std::vector<Finding> findings;
+  std::vector<GroupRow> by_line;
+  bool speaks_for_memory = false;  // Of all loops, this one gives the verdict on its memory.
 };
 
-// Whether two runs of a program count the same thing as an iteration.
-bool SameLoop(const Iterations& a, const Iterations& b);
+struct LoopReport {
+  Iterations iterations;
+  std::optional<size_t> parent;  // The listed loop around it.
+  double begin_seconds = 0;      // Since the process started.
+  double end_seconds = 0;
+  std::vector<Judgement> memories;  // The host's first.
+  bool was_stopped = false;         // By --stop-after, which counted its passes.
+
+  const Judgement& worst() const;
+};
+
+// All that one memory held at one moment.
+struct Snapshot {
+  std::string device;
+  double seconds = 0;  // Since the process started.
+  int64_t live_bytes = 0;
+  std::vector<Finding> parts;  // By keeper, or else by line; largest first.
+};
+
+// A request for memory that got none.
+struct Failure {
+  std::string device;
+  int64_t requested_bytes = 0;
+  std::optional<Location> location;
+  std::optional<Kernel> kernel;
+  std::optional<int64_t> limit_bytes;
+  std::optional<int64_t> in_use_bytes;
+  std::optional<int64_t> largest_free_bytes;
+};
+
+// The failure that the job died of. The report's first findings are what filled that memory.
+struct OutOfMemory {
+  enum class Kind { kLeak, kStepTooLarge, kFragmentation };
+  Failure failure;
+  Kind kind = Kind::kStepTooLarge;
+  // What was live, by its part in training.
+  int64_t weight_bytes = 0;
+  int64_t optimizer_bytes = 0;
+  int64_t other_bytes = 0;  // Activations, inputs and whatever else.
+  // The most of this batch that could fit, if all but weights and optimizer state grows with it.
+  std::optional<double> batch_share_that_fits;
+};
+const char* Name(OutOfMemory::Kind kind);
 
 struct ProcessId {
   std::string host;
@@ -190,9 +284,12 @@ struct ProcessReport {
   std::string tensorflow_version;
   int64_t sample_bytes = 0;  // Mean bytes between samples; 0 when every block was recorded.
 
-  Verdict verdict = Verdict::kInconclusive;
-  std::string reason;  // A sentence or two behind the verdict; if inconclusive, what to change.
-  Iterations iterations;
+  Verdict verdict = Verdict::kInconclusive;  // The worst over all loops and memories.
+  std::string reason;     // A sentence or two behind the verdict; if inconclusive, what to change.
+  std::string device;     // The memory behind the verdict; empty for the host.
+  Iterations iterations;  // The loop behind the verdict. The rates below are the host's in it.
+  std::vector<LoopReport> loops;  // In the order in which they began.
+  size_t main_loop = 0;           // Indexes `loops`, unless that is empty.
   Rate live_rate;
   // What `check` counts: blocks and resident mappings, less garbage, that were still growing when
   // the loop ended, however little.
@@ -209,6 +306,7 @@ struct ProcessReport {
   std::vector<GroupRow> by_dataset;
   std::vector<GroupRow> by_line;
   std::vector<GroupRow> by_module;
+  std::vector<GroupRow> by_keeper;
   std::vector<StackRow> by_stack;
   std::vector<Frame> frames;
 
@@ -217,8 +315,19 @@ struct ProcessReport {
   std::vector<Generation> generations;
   std::vector<Pipeline> pipelines;
   std::vector<Device> devices;
+  std::vector<Snapshot> peaks;          // Of the host and of each device.
+  std::optional<Snapshot> when_killed;  // The host's last state, if the job may have run out of it.
+  std::optional<OutOfMemory> out_of_memory;
+  std::vector<Failure> survived_failures;  // That the job caught and went on from; oldest first.
+  std::optional<Iterations> stopped_in;    // The loop in which --stop-after ended the job.
+  std::string why_no_keepers;
   std::vector<std::string> warnings;  // Probes that were off, damage, missing libraries, limits.
-  bool may_be_garbage = false;        // Of a leak: no full collection ran late enough to tell.
+  bool may_be_garbage = false;        // Of a leak: nothing showed whether it is garbage.
+
+  // The judgement behind the verdict; null if no loop was listed.
+  const Judgement* judgement() const;
+  // The steady growth of the memory behind the verdict.
+  Rate headline_rate() const;
 };
 
 struct Report {

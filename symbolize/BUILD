@@ -16,6 +16,22 @@ cc_test(
 )
 
 cc_library(
+    name = "name_use",
+    srcs = ["name_use.cc"],
+    hdrs = ["name_use.h"],
+    deps = ["@prefix//:absl"],
+)
+
+cc_test(
+    name = "name_use_test",
+    srcs = ["name_use_test.cc"],
+    deps = [
+        ":name_use",
+        "@prefix//:gtest_main",
+    ],
+)
+
+cc_library(
     name = "regular_file",
     srcs = ["regular_file.cc"],
     hdrs = ["regular_file.h"],
@@ -35,6 +51,7 @@ cc_library(
     hdrs = ["symbolizer.h"],
     visibility = ["//report:__subpackages__"],
     deps = [
+        ":name_use",
         ":names",
         ":regular_file",
         "//capture:folder",

@@ -33,6 +33,21 @@ constexpr Sign kPythonSigns[] = {
     {kModelLoading, "load", "/python/saved_model/load.py"},
     {kModelLoading, "load_model", "keras/"},
     {kNumPy, "", "/numpy/"},
+    {kNewVariable, "_init_from_args", "/python/ops/"},
+    {kNewVariable, "add_weight", "keras/"},
+    {kNewVariable, "add_variable", "keras/"},
+    {kNewLayer, "build", "/layers/"},
+    {kOptimizer, "", "/optimizers/"},
+    {kOptimizer, "", "/optimizer_v2/"},
+    {kOptimizer, "", "/python/training/optimizer.py"},
+    {kCompile, "compile", "keras/"},
+    {kRestore, "restore", "/python/checkpoint/"},
+    {kRestore, "restore", "/python/training/"},
+    {kDatasetSaving, "_save", "/python/data/ops/save_op.py"},
+    {kSummaryWriter, "", "/python/summary/writer/"},
+    {kSummaryWriter, "create_file_writer", "/python/ops/"},
+    {kLiteInterpreter, "", "/lite/python/interpreter.py"},
+    {kLiteInterpreter, "", "litert/interpreter.py"},
 };
 
 constexpr Sign kNativeSigns[] = {
@@ -71,6 +86,10 @@ constexpr Sign kNativeSigns[] = {
     {kNewSession, "DirectSessionFactory::NewSession", ""},
     {kPipeline, "DatasetOp::", ""},
     {kPoolGrowth, "BFCAllocator::Extend", ""},
+    {kProfiler, "TraceMeRecorder", ""},
+    {kProfiler, "profiler::TraceMe", ""},
+    {kProtobufArena, "upb_Arena", ""},
+    {kProtobufArena, "", "_message."},
     {kNumPy, "", "_multiarray_umath"},
     {kNumPy, "", "mtrand."},
 };

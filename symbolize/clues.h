@@ -32,6 +32,16 @@ enum Clue : Clues {
   kModelLoading = 1 << 18,
   kNewSession = 1 << 19,
   kPipeline = 1 << 20,  // Any code of a tf.data stage.
+  kNewVariable = 1 << 21,
+  kOptimizer = 1 << 22,  // Any code of an optimizer.
+  kCompile = 1 << 23,    // Keras's Model.compile.
+  kRestore = 1 << 24,    // A checkpoint is restored.
+  kDatasetSaving = 1 << 25,
+  kSummaryWriter = 1 << 26,
+  kProfiler = 1 << 27,
+  kLiteInterpreter = 1 << 28,
+  kProtobufArena = 1 << 29,
+  kNewLayer = 1 << 30,  // A Keras layer makes its weights.
 };
 
 Clues PythonClues(std::string_view function, std::string_view file);

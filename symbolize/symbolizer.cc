@@ -38,7 +38,16 @@ std::vector<Symbol> LookUp(const ElfFile& file, absl::Span<const uint64_t> sorte
   return symbols;
 }
 
+// Empty if the file is missing, or was changed after the job began.
+std::string SourceAsItRan(const std::string& path, int64_t job_start_unix_seconds) {
+  const RegularFile file(path);
+  const bool usable = file.is_open() && file.size() <= kLargestSource &&
+                      file.modified_unix_seconds() <= job_start_unix_seconds;
+  return usable ? file.Read(0, kLargestSource) : "";
+}
+
 SourceLines LinesAround(const std::string& content, int line) {
+  if (content.empty()) return {};
   SourceLines source{std::max(1, line - kContextLines), {}};
   int number = 0;
   for (const absl::string_view text :
@@ -100,17 +109,29 @@ SourceLines Symbolizer::Source(const std::string& path, int line, int64_t job_st
   const std::string key = absl::StrCat(job_start_unix_seconds, ":", line, ":", path);
   if (const auto stored = sources.find(key); stored != sources.end()) return stored->second;
 
-  const RegularFile file(path);
-  if (line < 1 || !file.is_open() || file.size() == 0 || file.size() > kLargestSource ||
-      file.modified_unix_seconds() > job_start_unix_seconds) {
-    return {};
-  }
-  SourceLines source = LinesAround(file.Read(0, kLargestSource), line);
+  SourceLines source =
+      LinesAround(line < 1 ? "" : SourceAsItRan(path, job_start_unix_seconds), line);
   if (!source.lines.empty()) {
     sources[key] = source;
     state_->unsaved = true;
   }
   return source;
+}
+
+std::optional<NameUse> Symbolizer::UseOf(const std::string& name, const std::string& path,
+                                         int loop_line, int64_t job_start_unix_seconds) {
+  constexpr char kJoins[] = "joins";
+  std::map<std::string, SourceLines>& sources = state_->store.sources;
+  const std::string key =
+      absl::StrCat(job_start_unix_seconds, ":use of ", name, ":", loop_line, ":", path);
+  if (sources.count(key) == 0) {
+    const std::string source = SourceAsItRan(path, job_start_unix_seconds);
+    if (source.empty()) return std::nullopt;
+    const NameUse use = FindNameUse(source, name, loop_line);
+    sources[key] = {use.line, {use.joins ? kJoins : ""}};
+    state_->unsaved = true;
+  }
+  return NameUse{sources[key].first_line, sources[key].lines[0] == kJoins};
 }
 
 absl::Status Symbolizer::Save() {

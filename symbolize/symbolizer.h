@@ -6,12 +6,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "absl/types/span.h"
 #include "capture/module.h"
+#include "symbolize/name_use.h"
 
 namespace tfleak {
 
@@ -46,6 +48,10 @@ class Symbolizer {
   // `job_start_unix_seconds` ran it. Empty if they are not stored and the file is missing or was
   // changed after that.
   SourceLines Source(const std::string& path, int line, int64_t job_start_unix_seconds);
+
+  // FindNameUse on that file, stored likewise. Nothing if the file is missing or was changed.
+  std::optional<NameUse> UseOf(const std::string& name, const std::string& path, int loop_line,
+                               int64_t job_start_unix_seconds);
 
   // Stores new answers atomically, private to the owner. Does nothing if there are none.
   absl::Status Save();

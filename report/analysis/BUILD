@@ -11,6 +11,7 @@ cc_library(
         "//capture:strings",
         "//report:model",
         "//report:units",
+        "//report/keepers",
         "//symbolize:clues",
         "//symbolize:symbolizer",
         "@prefix//:absl",

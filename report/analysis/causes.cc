@@ -3,153 +3,297 @@
 #include <algorithm>
 #include <iterator>
 
+#include "absl/strings/str_split.h"
 #include "capture/strings.h"
 
 namespace tfleak {
 namespace {
 
-using E = const Evidence&;
+using S = const Signs&;
 using F = const Facts&;
 
-bool IsPython(E e) { return e.domain == Domain::kPythonSmall || e.domain == Domain::kPythonLarge; }
+bool PathHas(const Keeper& keeper, size_t begin, size_t end, std::string_view parts) {
+  for (const absl::string_view piece :
+       absl::StrSplit(absl::string_view(parts.data(), parts.size()), '|')) {
+    const std::string_view part(piece.data(), piece.size());
+    for (size_t i = begin; i < std::min(end, keeper.path.size()); ++i) {
+      if (Contains(keeper.path[i].type, part) || Contains(keeper.path[i].name, part)) return true;
+    }
+  }
+  return false;
+}
+
+// Whether the way to the keeper, itself included, or the way on from it has one of these.
+bool Above(S s, std::string_view parts) {
+  return s.keeper != nullptr && PathHas(*s.keeper, 0, s.keeper->link + 1, parts);
+}
+bool Below(S s, std::string_view parts) {
+  return s.keeper != nullptr &&
+         PathHas(*s.keeper, s.keeper->link + 1, s.keeper->path.size(), parts);
+}
+bool UserKeeps(S s, std::string_view parts) {
+  return Below(s, parts) && IsUsersContainer(*s.keeper);
+}
+
+bool IsPython(S s) { return s.domain == Domain::kPythonSmall || s.domain == Domain::kPythonLarge; }
 
 // The text of a string tensor is a block of its own, which the kernel takes from malloc.
-bool IsText(E e) {
+bool IsText(S s) {
   constexpr std::string_view kMakers[] = {
       "ReadFile", "Encode",     "Serialize",    "String",           "Substr",
       "Regex",    "ReduceJoin", "DecodeBase64", "DecodeCompressed", "ParseExample"};
-  return e.in_kernel && !e.Has(kInstantiation) &&
+  return s.in_kernel && !s.Has(kInstantiation) &&
          std::any_of(std::begin(kMakers), std::end(kMakers),
-                     [&](std::string_view part) { return Contains(e.op, part); });
+                     [&](std::string_view part) { return Contains(s.op, part); });
 }
 
-bool IsTensor(E e) {
-  return e.domain == Domain::kPool || e.domain == Domain::kDevice || e.Has(kTensor) || IsText(e);
+bool IsTensor(S s) {
+  return s.domain == Domain::kPool || s.domain == Domain::kDevice || s.Has(kTensor) || IsText(s);
 }
 
-bool IsResult(E e) { return e.in_kernel && IsTensor(e); }
+bool IsResult(S s) { return s.in_kernel && IsTensor(s); }
 
 // The trace itself, and all that TensorFlow builds to run it.
-bool IsOfTrace(E e) {
-  return e.Has(kTracing) ||
-         (e.Has(kFunctionCall | kInstantiation) && !(IsResult(e) && !e.Has(kInstantiation)));
+bool IsOfTrace(S s) {
+  return s.Has(kTracing) ||
+         (s.Has(kFunctionCall | kInstantiation) && !(IsResult(s) && !s.Has(kInstantiation)));
 }
 
 // A graph's ops, and all that sessions build from them. Fetched arrays are the user's.
-bool IsOfGraph(E e) {
-  return e.Has(kFramework) && !e.Has(kTracing) && !(e.Has(kSession) && e.Has(kNumPy));
+bool IsOfGraph(S s) {
+  return s.Has(kFramework) && !s.Has(kTracing) && !(s.Has(kSession) && s.Has(kNumPy));
 }
 
 // Traces add ops too, but to graphs of their own, which no session runs.
 bool GraphGrows(F f) { return f.adds_ops && (!f.traces || (f.sessions_grow && !f.keeps_graphs)); }
 
-constexpr Cause kCauses[] = {
-    {"onednn-cache", true, true, [](E e, F) { return e.Has(kOneDnn) && !IsTensor(e); },
+bool KeepsGraphs(S s, F f) { return f.keeps_graphs && !f.traces && IsOfGraph(s); }
+
+bool IsUnreferenced(S s) {
+  return s.keeper != nullptr && s.keeper->kind == Keeper::Kind::kUnreferenced;
+}
+
+constexpr char kRegistries[] = "_py_funcs|FuncRegistry|GeneratorState";
+
+// Without a keeper, arrays that grow beside a registry are probably in it.
+bool MayBeInRegistry(S s) {
+  return s.keeper != nullptr ? Above(s, kRegistries) || Below(s, kRegistries)
+                             : s.Has(kNumPy) && !s.Has(kFramework);
+}
+
+constexpr char kGraphGrowth[] = "Ops are added to the graph on every pass.";
+constexpr char kGraphGrowthAdvice[] =
+    "Build them once before the loop and feed a placeholder; graph.finalize() will catch any "
+    "others.";
+constexpr char kGraphsKept[] =
+    "Each pass builds a new graph, and the old ones are still referred to.";
+constexpr char kGraphsKeptAdvice[] =
+    "Call tf.keras.backend.clear_session() after each pass and keep no tensor, model or session of "
+    "the old graph; or build the graph once.";
+
+// Causes that the keeper's path shows.
+constexpr Cause kKeeperCauses[] = {
+    {"notebook-outputs", Cause::kData,
+     [](S s, F) {
+       return s.keeper != nullptr && (s.keeper->name == "Out" || Above(s, "_oh|output_hist"));
+     },
+     "*", "IPython keeps the value of each cell's last line in Out, and in _4 and the like.",
+     "End the cell with a semicolon, or set InteractiveShell.cache_size = 0; `%reset -f out` frees "
+     "what is there."},
+    {"figures-open", Cause::kData, [](S s, F) { return Above(s, "Gcf"); }, "*",
+     "pyplot keeps every figure until it is closed.",
+     "Call pyplot.close(figure) once it is saved, or draw into one figure again."},
+    {"function-cache", Cause::kData, [](S s, F) { return Above(s, "lru_cache_wrapper"); }, "*",
+     "The lru_cache on {} keeps the arguments and the result of every call; on a method, that "
+     "includes each `self`.",
+     "Give the lru_cache a maxsize, or take it off the method and cache in the instance, as "
+     "functools.cached_property does."},
+    {"tape-kept", Cause::kData, [](S s, F) { return Above(s, "GradientTape|tfe.Tape"); }, "*",
+     "The gradient tape {} keeps the inputs and outputs of every op that it has recorded.",
+     "Make a new tape for each step, inside the loop, or call reset() on the tape after each "
+     "gradient."},
+    {"losses-added", Cause::kData,
+     [](S s, F) {
+       return Above(s, "keras") && Above(s, "._losses|._eager_losses|._callable_losses");
+     },
+     "*", "add_loss is called on every pass, and the layer keeps each loss, in {}.",
+     "Call add_loss inside the layer's call(), which clears the last ones, or add the term to your "
+     "loss yourself."},
+    {"log-records-kept", Cause::kData, [](S s, F) { return Below(s, "LogRecord"); }, "*",
+     "{} keeps log records, and each keeps the arguments of its message.",
+     "Keep record.getMessage() and not the record, log numbers and not tensors, or flush the "
+     "handler."},
+    {"exceptions-kept", Cause::kData, [](S s, F) { return UserKeeps(s, "traceback"); }, "*",
+     "{} keeps exceptions. Each keeps its traceback, and so the local variables of every frame in "
+     "it.",
+     "Keep str(error) or traceback.format_exc(), and not the exception."},
+    {"models-kept", Cause::kData, [](S s, F) { return UserKeeps(s, "History"); }, "*",
+     "{} keeps each History, and a History keeps its model, with the weights and the optimizer's "
+     "state.",
+     "Keep history.history, which is only the numbers.", true},
+    {"interpreters-kept", Cause::kData, [](S s, F) { return s.Has(kLiteInterpreter); },
+     "Interpreter",
+     "Each pass makes a TFLite interpreter, and the old ones are kept, with their tensors.",
+     "Make one interpreter, call allocate_tensors() once, and reuse it."},
+    {"model-reloading", Cause::kStructure,
+     [](S s, F f) { return s.Has(kModelLoading) && (!f.traces || UserKeeps(s, "")); }, "*",
+     "A saved model is loaded again and again, and some or all of each copy stays in memory.",
+     "Load it once, outside the loop, and restore new weights into it.", true},
+    {"models-kept", Cause::kData,
+     [](S s, F) { return UserKeeps(s, "keras.src.models|keras.src.engine|keras.engine"); }, "*",
+     "{} keeps whole models, with their weights, their optimizers' state and their traced graphs.",
+     "Keep each model's score, or save its weights to disk, and let the model go.", true},
+    {"sessions-kept", Cause::kStructure,
+     [](S s, F f) { return f.keeps_sessions && s.Has(kSession) && UserKeeps(s, ""); }, "*",
+     "Each pass opens a session, and {} keeps the old ones, with their variables and executors.",
+     "Use one session, or close each and keep no reference to it."},
+    {"graph-growth", Cause::kStructure,
+     [](S s, F f) {
+       return GraphGrows(f) && !f.keeps_graphs && s.Has(kGraphBuilding) && !s.Has(kTracing);
+     },
+     "", kGraphGrowth, kGraphGrowthAdvice, false, kGraphBuilding},
+};
+
+// Causes that lie in a library. They give way to a container of the user's.
+constexpr Cause kLibraryCauses[] = {
+    {"profiler-running", Cause::kStructure, [](S s, F) { return s.Has(kProfiler); }, "",
+     "TensorFlow's profiler is running, and keeps an event for every op.",
+     "Profile a few steps only, and then call tf.profiler.experimental.stop()."},
+    {"summary-writers", Cause::kStructure, [](S s, F) { return s.Has(kSummaryWriter); },
+     "Writer|Thread",
+     "Each pass opens a summary writer, and its thread and buffers stay until it is closed.",
+     "Call close() on each writer when it is done, or open one and use it for the whole job."},
+    {"checkpoint-restores", Cause::kStructure,
+     [](S s, F) { return s.Has(kRestore) && !s.Has(kModelLoading) && !s.Has(kInstantiation); },
+     "heckpoint|deferred",
+     "Each restore leaves the values that it could not place waiting on the Checkpoint, in case "
+     "their variables are made later.",
+     "Make a new tf.train.Checkpoint for each restore, or save a checkpoint that holds only what "
+     "is restored."},
+    {"dataset-saving", Cause::kStructure, [](S s, F) { return s.Has(kDatasetSaving); },
+     "EagerContext",
+     "Each Dataset.save builds a function and a kernel, which TensorFlow keeps. This is inside "
+     "TensorFlow, and your code cannot free them.",
+     "Save once, with a shard_func to split the data; or write TFRecord files, or save in a child "
+     "process."},
+    {"onednn-cache", Cause::kStore, [](S s, F) { return s.Has(kOneDnn) && !IsTensor(s); }, "*",
      "oneDNN keeps a compiled primitive for each new input shape, until its caches are full.",
      "Pad or bucket the inputs to a few shapes, or set TF_ENABLE_ONEDNN_OPTS=0."},
-    {"xla-recompilation", true, true,
-     [](E e, F f) {
-       return e.Has(kXla) || (f.compiles && !f.traces && e.Has(kFunctionCall) && !IsResult(e));
+    {"xla-recompilation", Cause::kStore,
+     [](S s, F f) {
+       return s.Has(kXla) || (f.compiles && !f.traces && s.Has(kFunctionCall) && !IsResult(s));
      },
+     "Compil|Executable",
      "XLA compiles, and keeps, another executable for each new input shape or constant.",
      "Pad or bucket the inputs to a few shapes, or call this function without jit_compile."},
-    {"dataset-buffer", true, true, [](E e, F) { return e.has_holder; },
+    {"dataset-buffer", Cause::kStore, [](S s, F) { return s.has_holder; }, "",
      "A tf.data stage keeps the elements that pass through it.",
-     "Make that stage's buffer smaller, or put it before the stage that enlarges the elements."},
-    {"generator-registry", true, false,
-     [](E e, F f) {
-       return f.registers_generators &&
-              (e.Has(kGenerator) || (e.Has(kNumPy) && !e.Has(kFramework)));
-     },
+     "Make that stage's buffer smaller, or put it before the stage that enlarges the elements.",
+     true},
+    {"generator-registry", Cause::kStructure,
+     [](S s, F f) { return f.registers_generators && (s.Has(kGenerator) || MayBeInRegistry(s)); },
+     kRegistries,
      "Dataset.from_generator is called on every pass, and each call registers its generator for "
-     "good, "
-     "with the arrays that it refers to.",
+     "good, with the arrays that it refers to.",
      "Call from_generator once, with a function that reads the current data from a variable."},
-    {"py-function-registry", true, false,
-     [](E e, F f) {
-       return f.registers_functions &&
-              (e.Has(kPyFunction) || (e.Has(kNumPy) && !e.Has(kFramework)));
-     },
+    {"py-function-registry", Cause::kStructure,
+     [](S s, F f) { return f.registers_functions && (s.Has(kPyFunction) || MayBeInRegistry(s)); },
+     kRegistries,
      "py_function or numpy_function wraps a new Python function on every pass, and each stays "
      "registered, with the arrays that it refers to.",
      "Wrap one function once, and pass what changes as its arguments."},
-    {"gradient-registry", true, false,
-     [](E e, F f) { return f.registers_gradients && f.traces && IsOfTrace(e); },
-     "Each trace registers a tf.custom_gradient (Keras optimizers have one), and the global "
-     "registry "
-     "keeps the whole graph, even after clear_session().",
+    {"recompiling", Cause::kStructure,
+     [](S s, F f) { return f.compiles_one_model && f.traces && IsOfTrace(s); }, "*",
+     "Each compile() throws the model's traced steps away, and TensorFlow keeps their graphs.",
+     "Call compile() once. To change the learning rate, assign to model.optimizer.learning_rate."},
+    {"gradient-registry", Cause::kStructure,
+     [](S s, F f) { return f.registers_gradients && f.traces && IsOfTrace(s); },
+     "gradient_registry",
+     "Each trace registers a tf.custom_gradient (Keras optimizers have one), and TensorFlow's "
+     "global registry keeps the whole graph, even after clear_session(). Your code cannot free it.",
      "Trace once: reuse one model or function and reset its weights, or give each trial a "
      "process."},
-    {"retracing", true, true, [](E e, F f) { return f.traces && IsOfTrace(e); },
+    {"retracing", Cause::kStore, [](S s, F f) { return f.traces && IsOfTrace(s); },
+     "Function|FuncGraph|EagerContext",
      "A tf.function is traced again and again, and every trace is kept.",
      "Pass changing numbers as tensors (tf.constant), give varying shapes an input_signature, and "
      "create functions and models outside the loop."},
-    {"graphs-kept", true, false,
-     [](E e, F f) { return f.keeps_graphs && !f.traces && IsOfGraph(e); },
-     "Each pass builds a new graph, and the old ones are still referred to.",
-     "Call tf.keras.backend.clear_session() after each pass and keep no tensor, model or session "
-     "of the old graph; or build the graph once."},
-    {"graph-growth", true, false, [](E e, F f) { return GraphGrows(f) && IsOfGraph(e); },
-     "Ops are added to the graph on every pass.",
-     "Build them once before the loop and feed a placeholder; graph.finalize() will catch any "
-     "others.",
-     kGraphBuilding},
-    {"sessions-kept", true, false, [](E e, F f) { return f.keeps_sessions && e.Has(kSession); },
+    {"graphs-kept", Cause::kStructure, KeepsGraphs, "", kGraphsKept, kGraphsKeptAdvice},
+    {"graph-growth", Cause::kStructure, [](S s, F f) { return GraphGrows(f) && IsOfGraph(s); }, "",
+     kGraphGrowth, kGraphGrowthAdvice, false, kGraphBuilding},
+    {"sessions-kept", Cause::kStructure,
+     [](S s, F f) { return f.keeps_sessions && s.Has(kSession); }, "Session",
      "Each pass opens a session, and the old ones stay, with their variables and executors.",
      "Use one session, or close each and keep no reference to it."},
-    {"model-reloading", true, false, [](E e, F) { return e.Has(kModelLoading); },
-     "A saved model is loaded again and again, and some or all of each copy stays in memory.",
-     "Load it once, outside the loop, and restore new weights into it."},
-    {"resources-kept", true, false,
-     [](E e, F) { return e.Has(kResource) && !e.Has(kInstantiation); },
+    {"resources-kept", Cause::kStructure,
+     [](S s, F) { return s.Has(kResource) && !s.Has(kInstantiation); }, "Resource|Table|Queue|Var",
      "Tables, queues or variables are created or filled on every pass and never released.",
      "Create them once and reuse them; a named one stays in the resource manager until the end."},
-    {"scalar-cache", true, true,
-     [](E e, F f) { return e.Has(kScalarCache) || (f.caches_scalars && e.Has(kConversion)); },
+    {"scalar-cache", Cause::kStore,
+     [](S s, F f) { return s.Has(kScalarCache) || (f.caches_scalars && s.Has(kConversion)); },
+     "TensorHandle",
      "Eager mode keeps a tensor for every distinct Python number that is passed to an op.",
      "Pass a NumPy array, np.array(x, np.float32), or compute the value with TensorFlow ops."},
-    {"kernel-cache", true, true,
-     [](E e, F f) {
-       return f.caches_kernels && !e.op.empty() && !e.Has(kFunctionCall) &&
-              (e.Has(kInstantiation) || !IsTensor(e));
+    {"kernel-cache", Cause::kStore,
+     [](S s, F f) {
+       return f.caches_kernels && !s.op.empty() && !s.Has(kFunctionCall) &&
+              (s.Has(kInstantiation) || !IsTensor(s));
      },
+     "EagerContext|KernelAndDevice",
      "This eager op runs with new attributes each time, and a kernel is cached for each set: a "
      "random op's seed after tf.random.set_seed, or a new variable's name.",
      "Draw from a tf.random.Generator or a stateless op; create variables once and assign to "
      "them."},
-    {"tensors-kept", false, false, [](E e, F) { return IsTensor(e); },
-     "The tensors made here are kept: by a list or dict, a gradient tape, or arrays from .numpy().",
-     "Keep only what you need, such as float(x) or a running sum, and let the tensor go."},
-    {"arrays-kept", false, false, [](E e, F) { return e.Has(kNumPy) && !IsPython(e); },
-     "The NumPy arrays made here are kept, perhaps through a view or a closure.",
-     "Keep a summary or a bounded deque, or write them to disk; copy() a slice to free its base."},
-    {"python-objects", false, false, [](E e, F) { return IsPython(e); },
-     "The Python objects made here are kept.",
-     "Bound the container that holds them, as with collections.deque(maxlen=...), or write them "
-     "out."},
-    {"native-missing-free", false, false, [](E e, F) { return e.from_other_library; },
+    {"message-reused", Cause::kData,
+     [](S s, F) { return s.Has(kProtobufArena) && !s.Has(kFramework); }, "*",
+     "A protobuf message frees nothing that was ever put into it until it dies; Clear() does not "
+     "help.",
+     "Make a new message for each record, inside the loop."},
+};
+
+// What the memory is, for when nothing above says why it stays.
+constexpr Cause kDataCauses[] = {
+    {"graphs-kept", Cause::kStructure, KeepsGraphs, "", kGraphsKept, kGraphsKeptAdvice},
+    {"native-missing-free", Cause::kData, [](S s, F) { return IsUnreferenced(s) && !IsPython(s); },
+     "*",
+     "Nothing refers to these blocks, so native code has lost them: a free or delete is missing.",
+     "The top of the native stack shows where they were made. If that is not your code, report it, "
+     "and run the work in a child process that you restart."},
+    {"tensors-kept", Cause::kData, [](S s, F) { return IsTensor(s); }, "*",
+     "{} keeps the tensors made here, or arrays that share their memory.",
+     "Keep only what you need, such as float(x) or a running sum, and let the tensor go.", true},
+    {"arrays-kept", Cause::kData, [](S s, F) { return s.Has(kNumPy) && !IsPython(s); }, "*",
+     "{} keeps the NumPy arrays made here.",
+     "Keep a summary or a bounded deque, or write them to disk; copy() a slice to free its base.",
+     true},
+    {"python-objects", Cause::kData, [](S s, F) { return IsPython(s) || UserKeeps(s, ""); }, "*",
+     "{} keeps the Python objects made here.",
+     "Remove what is no longer needed, bound it as with collections.deque(maxlen=...), or write "
+     "the items out.",
+     true},
+    {"native-missing-free", Cause::kData,
+     [](S s, F) { return s.from_other_library && s.keeper == nullptr; }, "*",
      "Native code outside TensorFlow allocates here and does not free it.",
      "Look at the top of the native stack for a missing free or delete, or a handle that the "
      "caller must close."},
-    {"unknown", false, false, [](E, F) { return true; }, "No known pattern fits these blocks.",
-     "The stacks in the full report show where they were made."},
+    {"unknown", Cause::kData, [](S, F) { return true; }, "", "No known pattern fits these blocks.",
+     "The stacks in the full report show where they were made.", true},
 };
 
 }  // namespace
 
-const Cause kReferenceCycles = {
-    "reference-cycles",
-    true,
-    false,
-    nullptr,
-    "What is made here becomes garbage in reference cycles, and waits for a full collection, which "
-    "Python rarely runs.",
-    "Call gc.collect() at the end of each pass, or of every few."};
+const Cause kReferenceCycles = {"reference-cycles",
+                                Cause::kStructure,
+                                nullptr,
+                                "",
+                                "What is made here becomes garbage in reference cycles, and waits "
+                                "for a full collection, which Python rarely runs.",
+                                "Call gc.collect() at the end of each pass, or of every few."};
 
 const Cause kFreedMemoryKept = {"freed-memory-kept",
-                                true,
-                                false,
+                                Cause::kStructure,
                                 nullptr,
+                                "",
                                 "The memory was freed, but the allocator keeps it, in per-thread "
                                 "arenas or between live blocks.",
                                 "Preload tcmalloc or set MALLOC_ARENA_MAX=1; `tfleak ab --try "
@@ -157,16 +301,41 @@ const Cause kFreedMemoryKept = {"freed-memory-kept",
 
 const Cause kPoolReserve = {
     "pool-reserve",
-    true,
-    false,
+    Cause::kStructure,
     nullptr,
+    "",
     "TensorFlow's BFC pool grew for the largest tensors so far, and never gives memory back.",
     "Pad the inputs to a few sizes, or set TF_ENABLE_ONEDNN_OPTS=0, which turns the host pool "
     "off."};
 
-const Cause& CauseOf(const Evidence& evidence, const Facts& facts) {
-  return *std::find_if(std::begin(kCauses), std::end(kCauses),
-                       [&](const Cause& cause) { return cause.matches(evidence, facts); });
+const Cause& CauseOf(const Signs& signs, const Facts& facts) {
+  const bool by_user = signs.keeper != nullptr && IsUsersContainer(*signs.keeper);
+  const auto matches = [&](const Cause& cause) { return cause.matches(signs, facts); };
+  if (const Cause* cause =
+          std::find_if(std::begin(kKeeperCauses), std::end(kKeeperCauses), matches);
+      cause != std::end(kKeeperCauses))
+    return *cause;
+  if (const Cause* cause =
+          std::find_if(std::begin(kLibraryCauses), std::end(kLibraryCauses), matches);
+      cause != std::end(kLibraryCauses) && !by_user)
+    return *cause;
+  return *std::find_if(std::begin(kDataCauses), std::end(kDataCauses), matches);
+}
+
+bool IsShown(const Cause& cause, const Keeper* keeper) {
+  const std::string_view parts = cause.shown_by;
+  return parts.empty() ||
+         (keeper != nullptr && (parts == "*" || PathHas(*keeper, 0, keeper->path.size(), parts)));
+}
+
+bool IsUsersContainer(const Keeper& keeper) {
+  constexpr std::string_view kContainers[] = {"list",        "dict",  "set",
+                                              "tuple",       "deque", "defaultdict",
+                                              "OrderedDict", "Queue", "SimpleQueue"};
+  const std::string_view type = std::string_view(keeper.type).substr(keeper.type.rfind('.') + 1);
+  return keeper.kind == Keeper::Kind::kContainer && keeper.is_users &&
+         std::find(std::begin(kContainers), std::end(kContainers), type) != std::end(kContainers) &&
+         !PathHas(keeper, 0, keeper.link, "tensorflow|keras");
 }
 
 }  // namespace tfleak

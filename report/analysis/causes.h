@@ -1,4 +1,4 @@
-// The known causes of growth, one row each. docs/causes.md lists them for users.
+// Stage 7: the known causes of growth, one row each. docs/causes.md lists them for users.
 
 #ifndef TFLEAK_REPORT_ANALYSIS_CAUSES_H_
 #define TFLEAK_REPORT_ANALYSIS_CAUSES_H_
@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "capture/records.h"
+#include "report/keeper.h"
 #include "symbolize/clues.h"
 
 namespace tfleak {
@@ -23,35 +24,51 @@ struct Facts {
   bool registers_functions = false;
   bool caches_scalars = false;
   bool caches_kernels = false;
+  bool compiles_one_model =
+      false;  // Keras's compile() runs again and again, and no model is built.
 };
 
-// What is known of one context.
-struct Evidence {
+// What is known of some blocks of one context.
+struct Signs {
   Domain domain = Domain::kHeap;
   Clues clues = 0;
   std::string_view op;
   bool in_kernel = false;
-  bool has_holder = false;          // A tf.data stage keeps it.
+  bool has_holder = false;          // A tf.data stage keeps them.
   bool from_other_library = false;  // Native code that is neither TensorFlow's nor Python's asked.
+  const Keeper* keeper = nullptr;
 
   bool Has(Clues any) const { return (clues & any) != 0; }
 };
 
 struct Cause {
+  enum Scope {
+    kData,       // The program's own; a finding for each keeper, or else for each line.
+    kStructure,  // A library's; all its keepers and lines are one finding.
+    kStore,      // The same, and a buffer or cache: of note even if it filled in the first pass.
+  };
   const char* name;
-  // It is a structure of TensorFlow's, so that all its lines and kernels are one finding.
-  bool structural;
-  // It is a buffer or a cache, and so of note even when it filled in the first iteration.
-  bool is_store;
-  bool (*matches)(const Evidence& evidence, const Facts& facts);
+  Scope scope;
+  bool (*matches)(const Signs& signs, const Facts& facts);
+  // Parts of names and types, between bars. One on the keeper's path shows this cause; without any
+  // it is only likely. "*" accepts any keeper, and "" needs none.
+  const char* shown_by;
+  // In both, "{}" stands for the keeper's name.
   const char* explanation;
   const char* advice;
+  bool may_be_loaded = false;  // A loop may gather it on purpose, for later.
   // If not 0, the line to change is one with these clues, though another may have allocated more.
   Clues origin = 0;
 };
 
 // The first row that matches; the last, "unknown", matches everything.
-const Cause& CauseOf(const Evidence& evidence, const Facts& facts);
+const Cause& CauseOf(const Signs& signs, const Facts& facts);
+
+bool IsShown(const Cause& cause, const Keeper* keeper);
+
+// Whether the user's own code made this container and fills it. Then it is to blame for all that
+// it keeps, wherever that was made.
+bool IsUsersContainer(const Keeper& keeper);
 
 // Causes that a verdict gives, and no context.
 extern const Cause kReferenceCycles;

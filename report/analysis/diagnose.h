@@ -1,20 +1,23 @@
-// From one process's capture to its verdict, findings and tables.
+// Runs the stages of the analysis, in order, on one process's capture.
 
 #ifndef TFLEAK_REPORT_ANALYSIS_DIAGNOSE_H_
 #define TFLEAK_REPORT_ANALYSIS_DIAGNOSE_H_
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "capture/reader.h"
+#include "report/analysis/loops.h"
+#include "report/keepers/keepers.h"
 #include "report/model.h"
 #include "symbolize/symbolizer.h"
 
 namespace tfleak {
 
-// Leaves empty what says which process it is and how it ended. AnalyzeOptions explains the loops.
-ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const std::string& loop_name,
-                       const std::optional<Iterations>& same_loop = {});
+// Leaves empty what says which process it is and how it ended, and the reasons in words. `own` is
+// as for Stacks.
+ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const Searches& searches,
+                       const LoopChoice& choice = {}, const std::vector<std::string>& own = {});
 
 }  // namespace tfleak
 

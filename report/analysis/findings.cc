@@ -5,6 +5,7 @@
 #include <map>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
 #include "report/units.h"
 
 namespace tfleak {
@@ -13,8 +14,6 @@ namespace {
 constexpr size_t kMostOtherLocations = 4;
 constexpr double kLeastShareOfOtherLocation = 0.05;
 constexpr double kLeastShareOfLabel = 0.3;  // For a kernel or a stage to stand for a finding.
-
-using Weighed = std::vector<std::pair<uint32_t, double>>;  // Contexts and their bytes.
 
 double Total(const Weighed& contexts) {
   double total = 0;
@@ -44,38 +43,39 @@ uint32_t Heaviest(const Weighed& contexts) {
       ->first;
 }
 
-// What a context added: after warm-up for a leak, and for garbage all that ever waited.
-Weighed Weigh(const Study& study, const Group& group, Verdict kind) {
-  const size_t from = kind == Verdict::kLeak ? study.window.warm : 0;
-  Weighed contexts;
-  for (const uint32_t context : group.contexts) {
+// What each context added: after warm-up for a leak, and for garbage and piles all that ever
+// waited.
+Weighed Weigh(const Profile& profile, const MeasuredGroup& group, Verdict kind) {
+  const size_t from = kind == Verdict::kLeak ? profile.loop.warm : 0;
+  Weighed weighed;
+  for (const Member& member : group.members) {
     double bytes = 0;
-    for (const Cohort& cohort : study.ledger().Of(context)) {
+    for (const Cohort& cohort : profile.series.Of(member.context)) {
       if (cohort.garbage != (kind == Verdict::kGcCycles)) continue;
-      if (kind == Verdict::kGcCycles) {
+      if (kind == Verdict::kGcCycles || group.bound == Bound::kPile) {
         bytes += cohort.bytes * (cohort.death - cohort.birth);
       } else {
-        bytes += cohort.bytes * ((cohort.death == study.window.size() ? 1 : 0) -
+        bytes += cohort.bytes * ((cohort.death == profile.loop.size() ? 1 : 0) -
                                  (cohort.birth <= from && from < cohort.death ? 1 : 0));
       }
     }
-    if (bytes > 0) contexts.emplace_back(context, bytes);
+    if (bytes > 0) weighed.emplace_back(member.context, bytes * member.share);
   }
-  return contexts;
+  return weighed;
 }
 
 // What a session builds from new ops may outweigh them, but the line that adds them is the one to
 // change. The heaviest line stays first if it adds some itself, or calls what does.
-void PutOriginFirst(const Study& study, Clues origin, std::vector<Weighed>& lines) {
+void PutOriginFirst(const Contexts& contexts, Clues origin, std::vector<Weighed>& lines) {
   const Frame& heaviest =
-      study.stacks.frames()[study.stacks.UserFrame(study.BlamedStack(lines[0][0].first))];
+      contexts.stacks.frames()[contexts.stacks.UserFrame(contexts.BlamedStack(lines[0][0].first))];
   auto builder = lines.end();
   for (auto line = lines.begin(); line != lines.end(); ++line) {
     for (const auto& [context, bytes] : *line) {
-      const uint32_t stack = study.BlamedStack(context);
-      if ((study.stacks.CluesOf(stack) & origin) == 0) continue;
-      for (const uint32_t number : study.stacks.FrameNumbers(stack)) {
-        const Frame& frame = study.stacks.frames()[number];
+      const uint32_t stack = contexts.BlamedStack(context);
+      if ((contexts.stacks.CluesOf(stack) & origin) == 0) continue;
+      for (const uint32_t number : contexts.stacks.FrameNumbers(stack)) {
+        const Frame& frame = contexts.stacks.frames()[number];
         if (frame.line == heaviest.line && frame.file == heaviest.file) return;
       }
       builder = std::min(builder, line);
@@ -84,40 +84,38 @@ void PutOriginFirst(const Study& study, Clues origin, std::vector<Weighed>& line
   if (builder != lines.end()) std::rotate(lines.begin(), builder, builder + 1);
 }
 
-void AddPlaces(const Study& study, const Cause& cause, const Weighed& contexts, Finding& finding) {
-  const double total = Total(contexts);
-  std::vector<Weighed> lines = Split(contexts, [&](uint32_t context) {
-    const Frame& frame = study.stacks.frames()[study.stacks.UserFrame(study.BlamedStack(context))];
-    return std::make_pair(std::string_view(frame.file), frame.line);
-  });
-  if (cause.origin != 0) PutOriginFirst(study, cause.origin, lines);
+void AddPlaces(const Contexts& contexts, Clues origin, const Weighed& weighed, Finding& finding) {
+  const double total = Total(weighed);
+  std::vector<Weighed> lines =
+      Split(weighed, [&](uint32_t context) { return contexts.LineOf(context); });
+  if (origin != 0) PutOriginFirst(contexts, origin, lines);
   const Weighed* blamed = lines.data();
   for (const Weighed& line : lines) {
     const std::optional<Location> location =
-        study.stacks.LocationOf(study.BlamedStack(line[0].first));
+        contexts.stacks.LocationOf(contexts.BlamedStack(line[0].first));
     if (!location || (&line != lines.data() && Total(line) < kLeastShareOfOtherLocation * total))
       continue;
     if (!finding.location) {
       finding.location = location;
-      finding.source = study.stacks.SourceAt(*location);
+      finding.source = contexts.stacks.SourceAt(*location);
       blamed = &line;
     } else if (finding.other_locations.size() < kMostOtherLocations) {
       finding.other_locations.push_back(*location);
     }
   }
-  const auto record = [&](uint32_t context) { return study.capture.contexts[context]; };
-  const Weighed op = Split(contexts, [&](uint32_t context) { return record(context).op; })[0];
+  const auto record = [&](uint32_t context) { return contexts.capture.contexts[context]; };
+  const Weighed op = Split(weighed, [&](uint32_t context) { return record(context).op; })[0];
   const Weighed node = Split(op, [&](uint32_t context) { return record(context).node; })[0];
-  if (Total(op) >= kLeastShareOfLabel * total) finding.kernel = study.KernelOf(node[0].first);
+  if (Total(op) >= kLeastShareOfLabel * total) finding.kernel = contexts.KernelOf(node[0].first);
   const Weighed stage =
-      Split(contexts, [&](uint32_t context) { return study.StageOf(context); })[0];
+      Split(weighed, [&](uint32_t context) { return contexts.StageOf(context); })[0];
   if (Total(stage) >= kLeastShareOfLabel * total)
-    finding.dataset = study.DatasetOf(Heaviest(stage));
+    finding.dataset = contexts.DatasetOf(Heaviest(stage));
   const uint32_t heaviest =
-      Heaviest(Split(*blamed, [&](uint32_t context) { return study.BlamedStack(context); })[0]);
-  finding.python_stack = study.stacks.Frames(study.BlamedStack(heaviest));
-  finding.native_stack = study.stacks.Frames(record(heaviest).native);
-  finding.device = study.DeviceOf(heaviest);
+      Heaviest(Split(*blamed, [&](uint32_t context) { return contexts.BlamedStack(context); })[0]);
+  finding.python_stack = contexts.stacks.Frames(contexts.BlamedStack(heaviest));
+  finding.native_stack = contexts.stacks.Frames(record(heaviest).native);
+  finding.device = contexts.DeviceOf(heaviest);
 }
 
 void SpeakOfHolder(const StagePath& path, Finding& finding) {
@@ -138,39 +136,70 @@ void SpeakOfHolder(const StagePath& path, Finding& finding) {
                    ", or before the stage that enlarges the elements.");
 }
 
+std::string WithKeeper(const char* text, const Keeper* keeper) {
+  const bool named = keeper != nullptr && !keeper->name.empty();
+  return absl::StrReplaceAll(text, {{"{}", named ? keeper->name : "Something"}});
+}
+
 }  // namespace
 
-Finding Describe(const Study& study, const Group& group, Verdict kind) {
-  Finding finding{
-      kind,       group.cause->name,         group.cause->explanation, group.cause->advice,
-      group.rate, std::llround(group.gained)};
-  const Weighed contexts = Weigh(study, group, kind);
-  if (contexts.empty()) return finding;
-  AddPlaces(study, *group.cause, contexts, finding);
-  const StagePath& path = study.stages[study.StageOf(Heaviest(contexts))];
-  if (kind != Verdict::kGcCycles && path.holder >= 0) SpeakOfHolder(path, finding);
+Finding Describe(const Contexts& contexts, const Group& group, const Weighed& weighed,
+                 Verdict kind) {
+  const Cause& cause = *group.cause;
+  Finding finding{kind, cause.name, WithKeeper(cause.explanation, group.keeper),
+                  WithKeeper(cause.advice, group.keeper)};
+  finding.likely =
+      std::none_of(group.members.begin(), group.members.end(),
+                   [&](const Member& member) { return IsShown(cause, member.keeper); });
+  if (group.keeper != nullptr) {
+    KeptBy& kept_by = finding.kept_by.emplace(KeptBy{*group.keeper, group.keeper_share});
+    if (!group.keeper->lengths.empty()) kept_by.items = group.keeper->lengths.back().items;
+  }
+  if (weighed.empty()) return finding;
+  AddPlaces(contexts, cause.origin, weighed, finding);
+  const StagePath& path = contexts.PathOf(Heaviest(weighed));
+  if (finding.cause == "dataset-buffer" && path.holder >= 0) SpeakOfHolder(path, finding);
   return finding;
 }
 
-Finding DescribeRetention(const Study& study, const Cause& cause, const Series& kept) {
-  const Window& window = study.window;
-  const double rate = Slope(window.x, kept, window.warm);
-  const double half = 2 * std::sqrt(ScatterVariance(window.x, kept, window.warm));
-  Finding finding{Verdict::kAllocatorRetention,
-                  cause.name,
-                  cause.explanation,
-                  cause.advice,
-                  {rate, rate - half, rate + half},
-                  std::llround(kept.back())};
+Finding Describe(const Profile& profile, const MeasuredGroup& group, Verdict kind) {
+  Finding finding = Describe(profile.contexts, group, Weigh(profile, group, kind), kind);
+  finding.rate = group.rate;
+  finding.live_bytes = std::llround(group.bytes);
+  finding.bound = group.bound;
+  finding.used_at = group.used_at;
+  if (group.ceiling) finding.ceiling_bytes = std::llround(*group.ceiling);
+  if (finding.kept_by && group.keeper->lengths.size() >= 2 && group.shape.grows()) {
+    const Keeper::Length first = group.keeper->lengths.front();
+    const Keeper::Length last = group.keeper->lengths.back();
+    const Capture& capture = profile.contexts.capture;
+    const double passes =
+        profile.loop.PassesAt(capture, last.clock) - profile.loop.PassesAt(capture, first.clock);
+    if (passes > 0 && last.items > first.items)
+      finding.kept_by->items_per_iteration = static_cast<double>(last.items - first.items) / passes;
+  }
+  return finding;
+}
+
+Finding DescribeRetention(const Profile& profile, const Cause& cause, const Series& kept) {
+  const Loop& loop = profile.loop;
+  const Capture& capture = profile.contexts.capture;
   std::map<uint32_t, double> freed;
-  for (const Capture::Change& change : study.capture.changes) {
-    const bool pooled = study.capture.contexts[change.context].domain == Domain::kPool;
-    if (change.kind == ChangeKind::kFreed && change.birth > window.points[0] &&
-        change.point <= window.points.back() && pooled == (&cause == &kPoolReserve)) {
+  for (const Capture::Change& change : capture.changes) {
+    const bool pooled = capture.contexts[change.context].domain == Domain::kPool;
+    if (change.kind == ChangeKind::kFreed && change.birth > loop.points[0] &&
+        change.point <= loop.points.back() && pooled == (&cause == &kPoolReserve) &&
+        profile.contexts.IsIn(change.context, "")) {
       freed[change.context] += change.bytes;
     }
   }
-  if (!freed.empty()) AddPlaces(study, cause, Weighed(freed.begin(), freed.end()), finding);
+  Finding finding = Describe(profile.contexts, {{}, &cause}, Weighed(freed.begin(), freed.end()),
+                             Verdict::kAllocatorRetention);
+  const double rate = Slope(loop.x, kept, loop.warm);
+  const double half = 2 * std::sqrt(ScatterVariance(loop.x, kept, loop.warm));
+  finding.rate = {rate, rate - half, rate + half};
+  finding.live_bytes = std::llround(kept.back());
+  finding.likely = false;
   return finding;
 }
 

@@ -1,17 +1,28 @@
-// Puts a group of contexts into words, with its line, kernel, stage and stacks.
+// Gives a group of contexts its line, kernel, stage, stacks and keeper.
 
 #ifndef TFLEAK_REPORT_ANALYSIS_FINDINGS_H_
 #define TFLEAK_REPORT_ANALYSIS_FINDINGS_H_
+
+#include <cstdint>
+#include <utility>
+#include <vector>
 
 #include "report/analysis/growth.h"
 #include "report/model.h"
 
 namespace tfleak {
 
-Finding Describe(const Study& study, const Group& group, Verdict kind);
+// Contexts and their bytes.
+using Weighed = std::vector<std::pair<uint32_t, double>>;
+
+// All but the sizes and rates.
+Finding Describe(const Contexts& contexts, const Group& group, const Weighed& weighed,
+                 Verdict kind);
+
+Finding Describe(const Profile& profile, const MeasuredGroup& group, Verdict kind);
 
 // For memory that was freed. It names the line whose short-lived blocks weighed most.
-Finding DescribeRetention(const Study& study, const Cause& cause, const Series& kept);
+Finding DescribeRetention(const Profile& profile, const Cause& cause, const Series& kept);
 
 }  // namespace tfleak
 

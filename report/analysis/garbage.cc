@@ -1,107 +1,110 @@
 #include "report/analysis/garbage.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include "report/analysis/thresholds.h"
 
 namespace tfleak {
 namespace {
 
-constexpr double kIterationsInFlight = 2;  // What they made may be in use, and no leak.
-constexpr double kLeastSpanToHalve = 16;
-constexpr double kDeviationsOfNoise = 2;
-constexpr double kAllGarbage = 0.8;
-
-struct Collection {
-  uint32_t point = 0;      // In the capture; 0 if there is none.
-  uint32_t previous = 0;   // The one before.
-  double last_judged = 0;  // The last iteration whose births it judged.
-};
-
-Collection LastCollection(const Capture& capture, const Window& window,
-                          const std::vector<uint32_t>& next_seen) {
-  Collection last;
-  for (uint32_t point = 0; point < capture.points.size() && point < window.points.back(); ++point) {
-    if (capture.points[point].kind != PointKind::kCollected || next_seen[point] == 0) continue;
-    uint32_t judged = next_seen[point] - 1;
-    while (judged > 0 &&
-           window.x[judged] > window.x[next_seen[point] - 1] - kIterationsInFlight + 1)
-      --judged;
-    if (window.x[judged] > kIterationsInFlight + 1) last = {point, last.point, window.x[judged]};
-  }
-  return last;
-}
-
-// What became of one class's blocks.
+// What had become of some blocks of the loop by the time of the search.
 struct Fate {
-  double freed = 0;         // By this collection.
-  double freed_by_any = 0;  // Since the one before, of any age.
-  double survived = 0;
-  double variance = 0;
+  double live = 0;
+  double collected = 0;
+  double garbage = 0;  // Of the live ones.
+  double kept = 0;     // Of the live ones, by a keeper that accumulates them.
+  // The same by the end of the loop.
+  double live_at_end = 0;
+  double collected_by_end = 0;
 
-  double Judged() const { return freed + std::max(survived, 0.0); }
-
+  // Where garbage is made, the blocks that are neither garbage nor kept are on their way to it.
   double GarbageShare() const {
-    // A collection of the young generations may have come just before, and left nothing to judge.
-    const bool none_left = survived <= kDeviationsOfNoise * std::sqrt(std::max(variance, 1.0));
-    const double garbage = none_left ? std::max(freed, freed_by_any) : freed;
-    const double share = garbage / (garbage + std::max(survived, 0.0) + 1);
-    return share >= kAllGarbage ? 1 : share;
+    const double made = std::max(live, 0.0) + collected;
+    if (made <= 0) return 0;
+    const double known = (garbage + collected) / made;
+    return known < 1 - kAllGarbageShare ? known : 1 - kept / made;
   }
 };
 
-std::vector<Fate> Fates(const Capture& capture, const Window& window,
-                        const std::vector<uint32_t>& next_seen, const std::vector<uint32_t>& kinds,
-                        const Collection& collection) {
-  std::vector<Fate> fates(*std::max_element(kinds.begin(), kinds.end()) + 1);
-  for (const Capture::Change& change : capture.changes) {
-    if (change.point > collection.point) break;
-    const double birth = window.x[next_seen[change.birth]];
-    if (birth <= kIterationsInFlight) continue;
-    Fate& fate = fates[kinds[change.context]];
-    // What an earlier collection spared says nothing of the rate at which garbage comes now.
-    const bool recent = change.birth > collection.previous;
-    const bool collected = change.kind == ChangeKind::kCollected;
-    if (recent && collected) fate.freed_by_any += change.bytes;
-    if (birth > collection.last_judged) continue;
-    if (collected && change.point == collection.point) fate.freed += change.bytes;
-    if (!recent) continue;
-    const double sign = change.kind == ChangeKind::kBorn ? 1 : -1;
-    fate.survived += sign * change.bytes;
-    fate.variance += sign * change.variance;
-  }
-  return fates;
+// A buffer of recent results holds blocks only until they become garbage.
+bool Accumulates(const Keeper& keeper) {
+  if (keeper.most_items) return false;
+  return keeper.lengths.size() < 2 || keeper.lengths.back().items > keeper.lengths.front().items;
 }
 
 }  // namespace
 
-GarbageEvidence WeighCollections(const Capture& capture, const Window& window,
-                                 const std::vector<uint32_t>& next_seen,
-                                 const std::vector<uint32_t>& kinds) {
-  Collection collection = LastCollection(capture, window, next_seen);
-  GarbageEvidence evidence{collection.point};
-  const std::vector<Fate> all = Fates(capture, window, next_seen, kinds, collection);
-  // A buffer of recent results holds the newest blocks for a while, so the older half tells more.
-  const double span = collection.last_judged - window.x[next_seen[collection.previous]];
-  collection.last_judged -= span / 2;
-  const std::vector<Fate> older =
-      span >= kLeastSpanToHalve ? Fates(capture, window, next_seen, kinds, collection) : all;
-  for (size_t kind = 0; kind < all.size(); ++kind) {
-    const bool representative = older[kind].Judged() >= all[kind].Judged() / 4;
-    evidence.shares.push_back((representative ? older : all)[kind].GarbageShare());
+GarbageShares::GarbageShares(const Contexts& contexts, const Loop& loop,
+                             const std::vector<uint32_t>& next_seen, const KeeperMap& keepers)
+    : contexts_(contexts), first_point_(loop.points[0]) {
+  if (keepers.clock != 0) {
+    WeighSearch(loop, keepers);
+  } else {
+    collections_ = WeighCollections(contexts.capture, loop, next_seen, contexts.families());
   }
-  evidence.collected_after = std::any_of(
-      capture.points.begin() + window.points.back(), capture.points.end(), [](const auto& point) {
-        return point.kind == PointKind::kCollected || point.kind == PointKind::kFinalCollected;
-      });
-  // A function's return may turn a true leak into garbage. With the collector off that is the less
-  // likely reading, and no collection inside the loop can decide.
-  const bool collector_off =
-      collection.point == 0 &&
-      std::any_of(capture.notes.begin(), capture.notes.end(),
-                  [](const NoteRecord& note) { return note.kind == NoteKind::kCollectorOff; });
-  evidence.end_tells = evidence.collected_after && (!window.in_function || collector_off ||
-                                                    capture.end.kind == EndKind::kStopped);
-  return evidence;
+}
+
+void GarbageShares::WeighSearch(const Loop& loop, const KeeperMap& keepers) {
+  const Capture& capture = contexts_.capture;
+  std::vector<Fate> fates(contexts_.size());
+  for (const Capture::Change& change : capture.changes) {
+    if (change.birth <= loop.points[0] || change.birth > loop.points.back()) continue;
+    Fate& fate = fates[change.context];
+    const double bytes = change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
+    const double collected = change.kind == ChangeKind::kCollected ? change.bytes : 0;
+    if (capture.points[change.point].clock <= keepers.clock) {
+      fate.live += bytes;
+      fate.collected += collected;
+    }
+    if (change.point <= loop.points.back()) {
+      fate.live_at_end += bytes;
+      fate.collected_by_end += collected;
+    }
+  }
+  std::vector<Fate> families(contexts_.size());
+  for (uint32_t context = 0; context < contexts_.size(); ++context) {
+    Fate& fate = fates[context];
+    for (const KeeperShare& share : keepers.of_context[context]) {
+      const Keeper& keeper = keepers.keepers[share.keeper];
+      if (keeper.kind == Keeper::Kind::kGarbage) {
+        fate.garbage += share.share * fate.live;
+      } else if (Accumulates(keeper)) {
+        fate.kept += share.share * fate.live;
+      }
+    }
+    Fate& family = families[contexts_.families()[context]];
+    family = {family.live + fate.live, family.collected + fate.collected,
+              family.garbage + fate.garbage, family.kept + fate.kept};
+  }
+  for (uint32_t context = 0; context < contexts_.size(); ++context) {
+    const Fate& fate = fates[context];
+    const bool was_seen = !keepers.of_context[context].empty() || fate.collected > 0;
+    const double share = (was_seen ? fate : families[contexts_.families()[context]]).GarbageShare();
+    // No less is garbage than collections went on to free.
+    const double made = fate.live_at_end + fate.collected_by_end;
+    by_search_.push_back(
+        std::clamp(std::max(share, made > 0 ? fate.collected_by_end / made : 0), 0.0, 1.0));
+  }
+}
+
+double GarbageShares::ByLastCollection(const Capture::Change& change) const {
+  return change.birth > collections_.last_collection
+             ? collections_.shares[contexts_.families()[change.context]]
+             : 0;
+}
+
+double GarbageShares::AtBirth(const Capture::Change& change) const {
+  if (!by_search_.empty()) return change.birth > first_point_ ? by_search_[change.context] : 0;
+  return collections_.collected_after ? 0 : ByLastCollection(change);
+}
+
+double GarbageShares::TakenFrom(const Capture::Change& change, bool inside) const {
+  return inside && !by_search_.empty() ? 1 : AtBirth(change);
+}
+
+double GarbageShares::CollectedLater(const Capture::Change& change) const {
+  if (!by_search_.empty()) return AtBirth(change);
+  return collections_.end_tells ? 1 : ByLastCollection(change);
 }
 
 }  // namespace tfleak

@@ -1,4 +1,5 @@
-// What Python's full collections show of the blocks that outlive the loop.
+// Which part of a loop's blocks is garbage. What a collection freed during the loop was. For what
+// outlives the loop, the search for keepers tells; without one, Python's collections must.
 
 #ifndef TFLEAK_REPORT_ANALYSIS_GARBAGE_H_
 #define TFLEAK_REPORT_ANALYSIS_GARBAGE_H_
@@ -6,24 +7,39 @@
 #include <cstdint>
 #include <vector>
 
-#include "capture/reader.h"
-#include "report/analysis/trend.h"
-#include "report/analysis/window.h"
+#include "report/analysis/collections.h"
+#include "report/analysis/contexts.h"
+#include "report/analysis/loops.h"
+#include "report/keepers/keepers.h"
 
 namespace tfleak {
 
-struct GarbageEvidence {
-  uint32_t last_collection = 0;  // The point of the last one inside the loop; 0 if there is none.
-  Series shares;                 // For each class, the part of its survivors that that one freed.
-  bool collected_after = false;  // One ran after the loop.
-  bool end_tells = false;        // And what it freed was garbage in the loop already.
-};
+class GarbageShares {
+ public:
+  // `next_seen` gives each point of the capture the loop's next point.
+  GarbageShares(const Contexts& contexts, const Loop& loop, const std::vector<uint32_t>& next_seen,
+                const KeeperMap& keepers);
 
-// `next_seen` gives each point of the capture the window's next point, and `kinds` each context
-// its class.
-GarbageEvidence WeighCollections(const Capture& capture, const Window& window,
-                                 const std::vector<uint32_t>& next_seen,
-                                 const std::vector<uint32_t>& kinds);
+  bool known() const {
+    return !by_search_.empty() || collections_.end_tells || collections_.last_collection != 0;
+  }
+
+  // Each gives the part of a change's bytes that is garbage: of those that are born,
+  double AtBirth(const Capture::Change& change) const;
+  // of those that a collection takes away from them, inside the loop or after it,
+  double TakenFrom(const Capture::Change& change, bool inside) const;
+  // and of those that a collection freed after the loop.
+  double CollectedLater(const Capture::Change& change) const;
+
+ private:
+  void WeighSearch(const Loop& loop, const KeeperMap& keepers);
+  double ByLastCollection(const Capture::Change& change) const;
+
+  const Contexts& contexts_;
+  const uint32_t first_point_;
+  Series by_search_;  // For each context; empty if there was no search.
+  CollectionEvidence collections_;
+};
 
 }  // namespace tfleak
 

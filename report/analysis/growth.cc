@@ -3,208 +3,286 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <tuple>
+#include <numeric>
+
+#include "report/analysis/bounds.h"
+#include "report/analysis/thresholds.h"
 
 namespace tfleak {
 namespace {
 
-constexpr size_t kMostGroups = 4096;
-// A group's own shape is believed once it is this large, in samples and in bytes.
-constexpr double kSamplesForShape = 24;
-constexpr double kBytesForShape = 512 << 10;
-constexpr double kLeastDeviations = 2.2;
-constexpr double kLeastDeviationsAfterRise = 3.5;
-constexpr double kLeastShareOfGrowth = 0.02;
-// A group joins one at the same line that grows this much faster: a tensor's wrapper, the tensor.
-constexpr double kAbsorbingFactor = 3;
-constexpr size_t kLeastPointsAfterStop = 5;
-
-bool Belongs(const Study& study, uint32_t context, std::string_view device) {
-  return !study.ledger().Of(context).empty() &&
-         (device.empty() ? study.Counts(context) : study.DeviceOf(context) == device);
+CohortSum Sum(const Profile& profile, const std::vector<Member>& members, size_t from, Part part) {
+  CohortSum sum(profile.loop, from);
+  for (const Member& member : members)
+    sum.Add(profile.series.Of(member.context), part, member.share);
+  return sum;
 }
 
-Tally Sum(const Study& study, const std::vector<uint32_t>& contexts, size_t from, Part part) {
-  Tally tally(study.window, from);
-  for (const uint32_t context : contexts) tally.Add(study.ledger().Of(context), part);
-  return tally;
-}
-
-void Append(std::vector<uint32_t>& to, const std::vector<uint32_t>& more) {
+void Append(std::vector<Member>& to, const std::vector<Member>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
 
-void Measure(const Study& study, size_t from, Part part, Group& group) {
-  const Tally tally = Sum(study, group.contexts, from, part);
-  group.levels = tally.Levels();
-  group.rate = tally.RateWithInterval(study.grain());
-  group.trend = FindTrend(study.window.x, group.levels, from, study.grain());
-  if (group.trend.shape == Trend::kGrowing) {
-    const size_t begin = group.trend.from;
-    const Tally since = Sum(study, group.contexts, begin, part);
-    const Rate rate = since.RateWithInterval(study.grain());
-    // After a large rise, much is alive, and its samples drift as they are replaced.
-    const double deviations = begin == from ? kLeastDeviations : kLeastDeviationsAfterRise;
+// What was born before each point and was still kept when the loop ended.
+Series Lasting(const Profile& profile, const std::vector<Member>& members) {
+  Series lasting(profile.loop.size());
+  for (const Member& member : members) {
+    for (const Cohort& cohort : profile.series.Of(member.context)) {
+      if (cohort.death == lasting.size() && !cohort.garbage)
+        lasting[cohort.birth] += member.share * cohort.bytes;
+    }
+    for (const auto& [birth, bytes] : profile.series.LateLossesOf(member.context))
+      lasting[birth] -= member.share * bytes;
+  }
+  std::partial_sum(lasting.begin(), lasting.end(), lasting.begin());
+  return lasting;
+}
+
+Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSum& sum,
+              size_t from) {
+  const Loop& loop = profile.loop;
+  const Series& levels = group.levels;
+  if (loop.length == Evidence::Length::kShort) {
+    const double least = std::max(kBytesForShape / 2, kSamplesToNotice * profile.sample_gap);
+    const bool keeps = EveryPassKeeps(levels, Lasting(profile, group.members), least);
+    return {keeps ? Shape::kSteady : Shape::kFlat, from, keeps ? levels.back() - levels[from] : 0};
+  }
+  Shape shape = FindShape(loop.x, levels, from, profile.sample_gap);
+  if (Recurs(levels, sum.freed())) {
+    shape.kind = Shape::kRecurring;
+  } else if (shape.grows()) {
+    const CohortSum since = Sum(profile, group.members, shape.from, Part::kKept);
+    const Rate rate = since.RateWithInterval(profile.sample_gap);
+    const double deviations = shape.from == from ? kLeastDeviations : kLeastDeviationsOfChange;
     if (rate.low <= 0 || rate.value < deviations * std::sqrt(since.sampling_variance())) {
-      group.trend = {begin == from ? Trend::kFlat : Trend::kStopped, begin,
-                     std::max(group.trend.rise, group.levels[begin] - group.levels[from]),
-                     group.trend.swing};
+      return {shape.from == from ? Shape::kFlat : Shape::kStopped, shape.from,
+              std::max(shape.rise, levels[shape.from] - levels[from]), shape.swing};
     }
   }
-  group.gained =
-      group.trend.shape == Trend::kGrowing ? group.levels.back() : FinalLevel(group.levels);
+  return shape;
 }
 
-std::pair<std::string_view, int> LineOf(const Study& study, uint32_t context) {
-  const Frame& frame = study.stacks.frames()[study.stacks.UserFrame(study.BlamedStack(context))];
-  return {frame.file, frame.line};
+void Measure(const Profile& profile, size_t from, MeasuredGroup& group) {
+  const CohortSum sum = Sum(profile, group.members, from, Part::kKept);
+  group.levels = sum.Levels();
+  group.rate = sum.RateWithInterval(profile.sample_gap);
+  group.shape = ShapeOf(profile, group, sum, from);
+  group.bytes = group.shape.grows() ? group.levels.back() : FinalLevel(group.levels);
 }
 
-std::vector<Group> MakeGroups(const Study& study, std::string_view device) {
-  using Key =
-      std::tuple<std::string_view, std::pair<std::string_view, int>, uint32_t, std::string_view>;
-  std::map<Key, Group> by_key;
-  for (uint32_t context = 0; context < study.context_count(); ++context) {
-    if (!Belongs(study, context, device)) continue;
-    const Cause& cause = study.CauseOf(context);
-    const ContextRecord& record = study.capture.contexts[context];
-    const StagePath& path = study.stages[study.StageOf(context)];
-    Key key{cause.name, {}, 0, {}};
-    if (path.holder >= 0) {
-      key = {cause.name, LineOf(study, context), 0, path.steps[path.holder].name};
-    } else if (!cause.structural && by_key.size() < kMostGroups) {
-      key = {cause.name, LineOf(study, context), record.node != 0 ? record.op : 0, {}};
+std::vector<MeasuredGroup> MeasureGroups(const Profile& profile, const std::string& device) {
+  // A context weighs what it keeps to the end. The rest only breaks ties.
+  Series bytes(profile.contexts.size());
+  for (uint32_t context = 0; context < bytes.size(); ++context) {
+    if (!profile.Counts(context, device)) continue;
+    for (const Cohort& cohort : profile.series.Of(context)) {
+      if (cohort.death == profile.loop.size() && !cohort.garbage) bytes[context] += cohort.bytes;
     }
-    by_key[key].cause = &cause;
-    by_key[key].contexts.push_back(context);
+    bytes[context] = std::max(bytes[context], 1.0);
   }
-  std::vector<Group> groups;
-  for (auto& [key, group] : by_key) {
-    Measure(study, study.window.warm, Part::kKept, group);
-    groups.push_back(std::move(group));
-  }
+  std::vector<MeasuredGroup> groups;
+  const auto owned = [&](uint32_t context) { return profile.series.Owns(context); };
+  for (Group& group : MakeGroups(profile.contexts, profile.keepers, profile.facts, bytes, owned))
+    Measure(profile, profile.loop.warm, groups.emplace_back(MeasuredGroup{std::move(group)}));
   return groups;
 }
 
-// Whether it is a store, or at least took some iterations to fill, unlike weights and batches.
-bool IsFilled(const Study& study, const Group& group) {
-  constexpr double kIterationsOfSetUp = 3;
+// Whether it is a store, or at least took some passes to fill, unlike weights and batches.
+bool IsFilled(const Loop& loop, const MeasuredGroup& group) {
+  if (loop.length != Evidence::Length::kEnough) return false;
   size_t early = 0;
-  while (early + 1 < study.window.size() && study.window.x[early] < kIterationsOfSetUp) ++early;
-  const auto partly = std::count_if(group.levels.begin(), group.levels.end(), [&](double level) {
-    return level > group.levels[early] && level < 0.8 * group.gained;
+  while (early + 1 < loop.size() && loop.x[early] <= kWarmUpPasses) ++early;
+  const bool partly = std::any_of(group.levels.begin(), group.levels.end(), [&](double level) {
+    return level > group.levels[early] && level < (1 - kLeastLateShare) * group.bytes;
   });
   const bool gradual =
-      group.levels[early] < group.gained / 2 && partly > 0 && group.trend.swing < group.gained / 4;
-  return group.gained >= kBytesForShape && (group.cause->is_store || gradual);
+      group.levels[early] < group.bytes / 2 && partly && group.shape.swing < group.bytes / 4;
+  return group.cause->scope == Cause::kStore || (gradual && group.owned);
 }
 
-std::vector<Group> PickGrowing(const Study& study, std::vector<Group> groups,
-                               const Growth& growth) {
-  for (Group& group : groups) Measure(study, growth.from, Part::kKept, group);
-  std::sort(groups.begin(), groups.end(),
-            [](const Group& a, const Group& b) { return a.rate.value > b.rate.value; });
-  std::vector<Group> growing;
-  for (Group& group : groups) {
+void MeasureFilled(const Profile& profile, MeasuredGroup& group) {
+  const size_t from = std::min(group.shape.from, profile.loop.size() - kLeastPoints);
+  group.rate = Sum(profile, group.members, from, Part::kKept).RateWithInterval(profile.sample_gap);
+  group.bound = Bound::kFilled;
+}
+
+// Its peak lies between the loop's points, as often as not.
+void MeasurePile(const Profile& profile, MeasuredGroup& group) {
+  const Loop& loop = profile.loop;
+  if (*std::max_element(group.levels.begin(), group.levels.end()) < kBytesForShape) return;
+  const Series live = LiveBytesOf(profile.contexts.capture, group.members);
+  group.bytes = *std::max_element(live.begin() + loop.points[0], live.begin() + loop.end + 1) -
+                live[loop.points[0]];
+  group.rate = {};
+  group.bound = Bound::kPile;
+}
+
+MeasuredGroup Together(const Profile& profile, const std::vector<MeasuredGroup>& groups) {
+  MeasuredGroup all;
+  for (const MeasuredGroup& group : groups) Append(all.members, group.members);
+  Measure(profile, profile.loop.warm, all);
+  return all;
+}
+
+// A group with no keeper joins a much faster one at the same line, as a tensor's wrapper does the
+// tensor.
+bool Absorbs(const Contexts& contexts, const MeasuredGroup& larger, const MeasuredGroup& group) {
+  const auto line = contexts.LineOf(group.members[0].context);
+  return group.cause->scope == Cause::kData && group.keeper == nullptr &&
+         larger.rate.value > 3 * group.rate.value &&
+         std::any_of(larger.members.begin(), larger.members.end(),
+                     [&](const Member& member) { return contexts.LineOf(member.context) == line; });
+}
+
+void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, double notable,
+                Growth& growth) {
+  const Loop& loop = profile.loop;
+  MeasuredGroup all = Together(profile, groups);
+  // A few passes, or a notebook's cells, each do things of their own, which add up to no trend.
+  const bool passes_are_alike =
+      loop.length == Evidence::Length::kEnough && loop.record.kind != LoopKind::kCell;
+  if (!passes_are_alike || !all.shape.grows()) {
+    const auto unclear = [&](const MeasuredGroup& group) {
+      return !group.shape.grows() || group.shape.rise < notable;
+    };
+    groups.erase(std::remove_if(groups.begin(), groups.end(), unclear), groups.end());
+    if (groups.empty()) {
+      growth.from = all.shape.from + kLeastPoints <= loop.size() ? all.shape.from : loop.warm;
+      const Rate rate =
+          Sum(profile, all.members, growth.from, Part::kKept).RateWithInterval(profile.sample_gap);
+      growth.steady_rate = {0, 0, rate.high - std::min(rate.value, 0.0)};
+      return;
+    }
+    all = Together(profile, groups);
+  }
+  growth.from = all.shape.from + kLeastPoints <= loop.size() ? all.shape.from : loop.warm;
+  growth.steady_rate =
+      Sum(profile, all.members, growth.from, Part::kKept).RateWithInterval(profile.sample_gap);
+  growth.evidence.onset = all.shape.onset;
+  // The last pass ends after the last point, and warm-up hides what the first passes leaked.
+  const double passes = static_cast<double>(loop.iterations.count) - all.shape.onset;
+  growth.evidence.steady_bytes = std::max(
+      all.shape.rise, std::min(growth.steady_rate.value * passes, 1.25 * all.levels.back()));
+
+  for (MeasuredGroup& group : groups) Measure(profile, growth.from, group);
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const auto& a, const auto& b) { return a.rate.value > b.rate.value; });
+  for (MeasuredGroup& group : groups) {
     if (group.rate.value <= 0) break;
-    const auto line = LineOf(study, group.contexts[0]);
-    const auto host = std::find_if(growing.begin(), growing.end(), [&](const Group& larger) {
-      return !group.cause->structural && larger.rate.value > kAbsorbingFactor * group.rate.value &&
-             std::any_of(larger.contexts.begin(), larger.contexts.end(),
-                         [&](uint32_t context) { return LineOf(study, context) == line; });
-    });
-    if (host != growing.end()) {
-      Append(host->contexts, group.contexts);
-    } else if (growing.empty() || (group.trend.shape == Trend::kGrowing &&
-                                   group.rate.value >= kLeastShareOfGrowth * growth.steady.value)) {
-      growing.push_back(std::move(group));
+    const auto larger = std::find_if(
+        growth.steady.begin(), growth.steady.end(),
+        [&](const MeasuredGroup& one) { return Absorbs(profile.contexts, one, group); });
+    if (larger != growth.steady.end()) {
+      Append(larger->members, group.members);
+    } else if (growth.steady.empty() ||
+               (group.shape.grows() &&
+                group.rate.value >= kLeastShareOfGrowth * growth.steady_rate.value)) {
+      growth.steady.push_back(std::move(group));
     }
   }
-  for (Group& group : growing) {
-    Measure(study, growth.from, Part::kKept, group);
-    group.gained = group.levels.back();
+  for (MeasuredGroup& group : growth.steady) {
+    Measure(profile, growth.from, group);
+    group.bytes = group.levels.back();
   }
-  return growing;
+  if (growth.steady.empty()) growth.evidence.steady_bytes = 0;
 }
 
-Group MeasureGarbage(const Study& study, const std::vector<uint32_t>& contexts) {
-  constexpr double kIterationsOfSetUp = 2;
-  Group garbage{&kReferenceCycles, contexts};
-  Measure(study, study.window.warm, Part::kGarbage, garbage);
+MeasuredGroup MeasureGarbage(const Profile& profile, const std::vector<Member>& members,
+                             Evidence& evidence) {
+  const Loop& loop = profile.loop;
+  MeasuredGroup garbage{{members, &kReferenceCycles}};
+  garbage.levels = Sum(profile, members, loop.warm, Part::kGarbage).Levels();
   // Its rate is that at which it comes, whatever collections take away.
-  Tally arriving(study.window, study.window.warm);
-  for (const uint32_t context : contexts) {
-    std::vector<Cohort> cohorts = study.ledger().Of(context);
-    for (Cohort& cohort : cohorts) cohort.death = study.window.size();
-    arriving.Add(cohorts, Part::kGarbage);
+  CohortSum arriving = Sum(profile, members, loop.warm, Part::kArriving);
+  std::map<const Keeper*, double> cycles;
+  for (const Member& member : members) {
+    arriving.Add(profile.series.Of(member.context), Part::kKept, -member.share);
+    for (const KeeperShare& share : profile.keepers.of_context[member.context]) {
+      const Keeper& keeper = profile.keepers.keepers[share.keeper];
+      if (keeper.kind != Keeper::Kind::kGarbage) continue;
+      for (const Cohort& cohort : profile.series.Of(member.context))
+        cycles[&keeper] += cohort.garbage ? share.share * member.share * cohort.bytes : 0;
+    }
   }
-  garbage.rate = arriving.RateWithInterval(study.grain());
+  garbage.rate = arriving.RateWithInterval(profile.sample_gap);
+  double total = 0;
+  for (const auto& [cycle, bytes] : cycles) {
+    total += bytes;
+    if (garbage.keeper == nullptr || bytes > cycles[garbage.keeper]) garbage.keeper = cycle;
+  }
+  if (total > 0) garbage.keeper_share = cycles[garbage.keeper] / total;
   double early = 0;
-  for (size_t i = 0; i < study.window.size() && (i < 2 || study.window.x[i] <= kIterationsOfSetUp);
-       ++i)
+  for (size_t i = 0; i < loop.size() && (i < 2 || loop.x[i] <= kWarmUpPasses); ++i)
     early = std::max(early, garbage.levels[i]);
-  const double peak = *std::max_element(garbage.levels.begin(), garbage.levels.end());
-  garbage.gained = peak > 1.5 * early ? peak - early : 0;
+  garbage.bytes = *std::max_element(garbage.levels.begin(), garbage.levels.end());
+  evidence.garbage_bytes = garbage.bytes > 1.5 * early ? garbage.bytes - early : 0;
   return garbage;
+}
+
+// What the passes after the first kept to the end, less the largest, which may be the one in use.
+double KeptBySeveralPasses(const Profile& profile, const std::vector<Member>& members) {
+  Series kept = Lasting(profile, members);
+  const double total = kept.back() - kept[1];
+  std::adjacent_difference(kept.begin(), kept.end(), kept.begin());
+  return total - *std::max_element(kept.begin() + 2, kept.end());
+}
+
+double& BytesOf(Bound bound, Evidence& evidence) {
+  switch (bound) {
+    case Bound::kLimit:
+      return evidence.limited_bytes;
+    case Bound::kSlowing:
+      return evidence.slowing_bytes;
+    case Bound::kLoaded:
+      return evidence.loaded_bytes;
+    case Bound::kPile:
+      return evidence.piled_bytes;
+    default:
+      return evidence.filled_bytes;
+  }
 }
 
 }  // namespace
 
-Growth MeasureGrowth(const Study& study, std::string_view device) {
+Growth MeasureGrowth(const Profile& profile, const std::string& device) {
   Growth growth;
-  const Window& window = study.window;
-  if (window.size() < 2) return growth;
-  // What clearly stopped, or clearly only swings, is set aside; else it could hide a small leak.
-  // The rest is judged together, as a leak may be spread thinly, or be offset by what it replaces.
-  const double notable = std::max(kBytesForShape, kSamplesForShape * study.grain());
-  std::vector<Group> undecided;
-  std::vector<uint32_t> everything;
-  std::vector<uint32_t> blocks;
-  Group rest;
-  const std::vector<Group> groups = MakeGroups(study, device);
-  const bool any_shrinks = std::any_of(groups.begin(), groups.end(),
-                                       [&](const Group& group) { return group.gained < -notable; });
-  for (const Group& group : groups) {
-    Append(everything, group.contexts);
-    const bool stopped =
-        group.trend.shape == Trend::kStopped && group.trend.rise >= notable && !any_shrinks;
-    const bool swings = group.trend.shape == Trend::kFlat && group.trend.swing >= notable / 4 &&
-                        group.gained >= -notable;
-    if (group.trend.shape != Trend::kGrowing && IsFilled(study, group) && !any_shrinks) {
-      growth.filled.push_back(group);
-      growth.filled_total += group.gained;
+  const Loop& loop = profile.loop;
+  if (loop.size() < 2) return growth;
+  // What clearly stopped, swings, shrinks or has a bound is set aside, or it could hide a leak. The
+  // rest is judged together, as a leak may be spread thinly.
+  const double notable = std::max(kBytesForShape, kSamplesForShape * profile.sample_gap);
+  std::vector<MeasuredGroup> undecided;
+  std::vector<Member> owned;
+  std::vector<Member> blocks;
+  for (MeasuredGroup& group : MeasureGroups(profile, device)) {
+    const Shape::Kind kind = group.shape.kind;
+    if (group.owned) Append(owned, group.members);
+    if (kind == Shape::kRecurring) {
+      MeasurePile(profile, group);
+    } else if (!group.shape.grows()) {
+      if (IsFilled(loop, group)) MeasureFilled(profile, group);
+    } else if (group.owned && group.bytes >= kBytesForShape) {
+      FindBound(profile, group);
     }
-    if (!stopped)
-      std::copy_if(group.contexts.begin(), group.contexts.end(), std::back_inserter(blocks),
-                   [&](uint32_t context) { return !study.IsMapping(context); });
-    if (stopped || swings) continue;
-    Append(rest.contexts, group.contexts);
-    undecided.push_back(group);
+    if (group.bound != Bound::kNone && group.bytes >= kBytesForShape)
+      growth.bounded.push_back(group);
+    const bool settled = (kind == Shape::kStopped && group.shape.rise >= notable) ||
+                         (!group.shape.grows() && group.shape.swing >= notable / 4) ||
+                         group.bytes <= -notable;
+    if (!group.owned || settled) continue;
+    std::copy_if(group.members.begin(), group.members.end(), std::back_inserter(blocks),
+                 [&](const Member& member) { return !profile.contexts.IsMapping(member.context); });
+    if (!group.shape.grows() || group.bound == Bound::kNone) undecided.push_back(std::move(group));
   }
-  Measure(study, window.warm, Part::kKept, rest);
-  const bool grows = rest.trend.shape == Trend::kGrowing;
-  growth.from =
-      rest.trend.from + kLeastPointsAfterStop <= window.size() ? rest.trend.from : window.warm;
-  growth.steady =
-      Sum(study, rest.contexts, growth.from, Part::kKept).RateWithInterval(study.grain());
-  growth.live = Sum(study, blocks, growth.from, Part::kAll).RateWithInterval(study.grain());
-  if (grows) {
-    growth.onset = rest.trend.onset;
-    const double passes = static_cast<double>(window.iterations.count) - growth.onset;
-    growth.steady_total = std::max(
-        rest.trend.rise, std::min(growth.steady.value * passes, 1.25 * rest.levels.back()));
-    growth.growing = PickGrowing(study, std::move(undecided), growth);
-  } else {
-    growth.steady = {0, 0, std::max(growth.steady.high, growth.steady.high - growth.steady.value)};
-  }
-  for (Group& group : growth.filled) {
-    const size_t from =
-        std::min(group.trend.from, window.size() - std::min(window.size(), kLeastPointsAfterStop));
-    group.rate = Sum(study, group.contexts, from, Part::kKept).RateWithInterval(study.grain());
-  }
-  std::sort(growth.filled.begin(), growth.filled.end(),
-            [](const Group& a, const Group& b) { return a.gained > b.gained; });
-  growth.garbage = MeasureGarbage(study, everything);
+  FindSteady(profile, std::move(undecided), notable, growth);
+  growth.live_rate =
+      Sum(profile, blocks, growth.from, Part::kAll).RateWithInterval(profile.sample_gap);
+  if (!loop.is_inner) growth.garbage = MeasureGarbage(profile, owned, growth.evidence);
+  if (loop.length == Evidence::Length::kShort)
+    growth.evidence.uneven_bytes = KeptBySeveralPasses(profile, owned);
+  std::stable_sort(growth.bounded.begin(), growth.bounded.end(),
+                   [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
+  for (const MeasuredGroup& group : growth.bounded)
+    BytesOf(group.bound, growth.evidence) += group.bytes;
   return growth;
 }
 

@@ -1,40 +1,40 @@
-// Sorts one kind of memory, the host's or a device's, into what still grows, what filled and
-// stopped, and what is garbage.
+// Sorts the groups of one memory in one loop by their shapes: what still grows, what has a bound,
+// and what is garbage.
 
 #ifndef TFLEAK_REPORT_ANALYSIS_GROWTH_H_
 #define TFLEAK_REPORT_ANALYSIS_GROWTH_H_
 
-#include <cstdint>
-#include <string_view>
+#include <optional>
+#include <string>
 #include <vector>
 
-#include "report/analysis/study.h"
+#include "report/analysis/groups.h"
+#include "report/analysis/profile.h"
+#include "report/analysis/shapes.h"
 
 namespace tfleak {
 
-// Contexts that would make one finding.
-struct Group {
-  const Cause* cause = nullptr;
-  std::vector<uint32_t> contexts;
+struct MeasuredGroup : Group {
   Series levels;
-  Trend trend;
+  Shape shape;
   Rate rate;
-  double gained = 0;  // From just before the first iteration to the end.
+  double bytes = 0;  // Gained from just before the first pass to the end; of a pile, its peak.
+  Bound bound = Bound::kNone;
+  std::optional<double> ceiling;
+  std::optional<Location> used_at;
 };
 
 struct Growth {
-  std::vector<Group> growing;  // Fastest first. Empty unless the sum of them grows.
-  std::vector<Group> filled;   // Buffers and caches that stopped; fullest first.
-  Group garbage;            // `gained` is the most that waited at once, beyond the first passes'.
-  size_t from = 0;          // The point of the window at which rates begin.
-  Rate steady;              // Of `growing`; if that is empty, 0 with the most that it could be.
-  Rate live;                // Of blocks: with garbage, and without mappings and what stopped.
-  double steady_total = 0;  // What `steady` came to over the loop.
-  double onset = 0;         // The iteration at which `steady` began, if it began late.
-  double filled_total = 0;
+  std::vector<MeasuredGroup> steady;   // Fastest first. Empty unless the sum of them grows.
+  std::vector<MeasuredGroup> bounded;  // Largest first.
+  MeasuredGroup garbage;               // Its `bytes` are the most that waited at once.
+  size_t from = 0;                     // The loop's point at which rates begin.
+  Rate steady_rate;                    // If nothing is steady, 0 with the most that it could be.
+  Rate live_rate;     // Of blocks: with garbage, and without mappings and what stopped or swings.
+  Evidence evidence;  // The figures of live bytes.
 };
 
-Growth MeasureGrowth(const Study& study, std::string_view device);
+Growth MeasureGrowth(const Profile& profile, const std::string& device);
 
 }  // namespace tfleak
 

@@ -68,7 +68,7 @@ std::vector<ProcessReport> Fold(std::vector<ProcessReport> processes) {
   std::vector<ProcessReport> folded;
   for (ProcessReport& process : processes) {
     const auto [entry, is_new] = latest.try_emplace(Diagnosis(process), folded.size());
-    // Ranks are few and matter one by one, and a device's verdict is its own.
+    // Ranks are few and matter one by one, and so do devices.
     const bool distinct = !is_new &&
                           (folded[entry->second].id.rank != process.id.rank ||
                            folded[entry->second].id.host != process.id.host) &&

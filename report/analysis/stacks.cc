@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <climits>
-#include <map>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "capture/python_files.h"
+#include "absl/strings/str_replace.h"
+#include "capture/strings.h"
 
 namespace tfleak {
 namespace {
@@ -18,6 +19,17 @@ std::string Shortened(std::string_view text) {
   return std::string(text.size() <= kLongestName ? text : text.substr(text.size() - kLongestName));
 }
 
+// The part of an installed file's path from its package on; else empty.
+std::string_view InPackages(std::string_view file) {
+  constexpr std::string_view kFolder = "-packages/";
+  const size_t at = file.rfind(kFolder);
+  return at == std::string_view::npos ? "" : file.substr(at + kFolder.size());
+}
+
+std::string_view PackageOf(std::string_view file) {
+  return InPackages(file).substr(0, InPackages(file).find_first_of("/."));
+}
+
 bool IsSystemLibrary(const std::string& module) {
   constexpr const char* kPrefixes[] = {"libc.so", "libc-", "libstdc++.", "libc++.", "ld-linux"};
   return std::any_of(std::begin(kPrefixes), std::end(kPrefixes),
@@ -26,13 +38,65 @@ bool IsSystemLibrary(const std::string& module) {
 
 }  // namespace
 
-Stacks::Stacks(const Capture& capture, Symbolizer& symbolizer)
+Stacks::Stacks(const Capture& capture, Symbolizer& symbolizer, std::vector<std::string> own)
     : capture_(capture),
       symbolizer_(symbolizer),
+      own_(std::move(own)),
       frames_(capture.frames.size()),
       nodes_(capture.nodes.size()) {
   NameFrames();
   SummariseNodes();
+  if (const std::vector<std::string> launched = LaunchedPackages(); !launched.empty()) {
+    own_.insert(own_.end(), launched.begin(), launched.end());
+    SummariseNodes();
+  }
+  NameCells();
+}
+
+void Stacks::NameCells() {
+  std::map<std::string_view, uint32_t> numbers;
+  for (const CellLineRecord& line : capture_.cell_lines)
+    numbers[capture_.strings[line.file]] = line.number;
+  const auto name_of = [&](std::string_view file) {
+    const auto known = numbers.find(file);
+    const uint32_t number =
+        known != numbers.end() && known->second != 0 ? known->second : CellNumberOf(file);
+    return number == 0 ? Shortened(file) : absl::StrCat("In[", number, "]");
+  };
+  for (const CellLineRecord& line : capture_.cell_lines)
+    cell_lines_[{name_of(capture_.strings[line.file]), static_cast<int>(line.line)}] =
+        capture_.strings[line.text];
+  for (Frame& frame : frames_) {
+    if (IsCell(frame.file)) frame.file = name_of(frame.file);
+  }
+}
+
+// A script of a few lines that calls nothing but an installed package only launches that package.
+std::vector<std::string> Stacks::LaunchedPackages() const {
+  constexpr size_t kMostLinesOfLauncher = 3;
+  std::set<std::pair<std::string_view, int>> lines;
+  std::set<std::string> packages;
+  for (size_t i = 1; i < nodes_.size(); ++i) {
+    const NodeRecord& record = capture_.nodes[i];
+    const Frame& caller = frames_[capture_.nodes[record.caller].frame];
+    if (nodes_[i].is_import || !caller.user) continue;
+    if ((nodes_[i].clues & kFramework) != 0) return {};
+    if (owners_[record.frame] != FileOwner::kPackage) continue;
+    lines.emplace(caller.file, caller.line);
+    packages.emplace(PackageOf(frames_[record.frame].file));
+  }
+  if (lines.size() > kMostLinesOfLauncher) return {};
+  return {packages.begin(), packages.end()};
+}
+
+bool Stacks::IsOwnPackage(std::string_view file) const {
+  return std::any_of(own_.begin(), own_.end(), [&](const std::string& own) {
+    if (file.empty() || own.empty()) return false;
+    if (own.find('/') != std::string::npos)
+      return file == own || StartsWith(file, own.back() == '/' ? own : own + "/");
+    const std::string path = absl::StrReplaceAll(own, {{".", "/"}, {"-", "_"}});
+    return StartsWith(InPackages(file), path + "/") || InPackages(file) == path + ".py";
+  });
 }
 
 void Stacks::NameFrames() {
@@ -66,22 +130,22 @@ void Stacks::NameFrames() {
 
 void Stacks::SummariseNodes() {
   std::vector<Clues> clues(frames_.size());
-  std::vector<FileOwner> owners(frames_.size(), FileOwner::kFramework);
+  owners_.assign(frames_.size(), FileOwner::kFramework);
   for (size_t i = 1; i < frames_.size(); ++i) {
     const Frame& frame = frames_[i];
     const bool native = capture_.frames[i].module != 0;
     clues[i] = native ? NativeClues(frame.function, frame.module)
                       : PythonClues(frame.function, frame.file);
-    if (!native) owners[i] = OwnerOf(frame.file);
+    if (!native) owners_[i] = IsOwnPackage(frame.file) ? FileOwner::kUser : OwnerOf(frame.file);
     // A console script only starts the package that is the program.
     if (absl::StrContains(frame.file, "/bin/") && !absl::EndsWith(frame.file, ".py"))
-      owners[i] = FileOwner::kFramework;
+      owners_[i] = FileOwner::kFramework;
   }
   for (size_t i = 1; i < nodes_.size(); ++i) {
     const NodeRecord& record = capture_.nodes[i];
     Frame& frame = frames_[record.frame];
     Node& node = nodes_[i] = nodes_[record.caller];
-    FileOwner owner = owners[record.frame];
+    FileOwner owner = owners_[record.frame];
     // Libraries compile helpers from strings too; only `python -c` begins with one.
     if (frame.file == "<string>" && record.caller != 0 &&
         frames_[node.user_frame].file != frame.file)
@@ -90,7 +154,7 @@ void Stacks::SummariseNodes() {
     if (owner == FileOwner::kUser) node.user_frame = record.frame;
     if (owner == FileOwner::kPackage) node.package_frame = record.frame;
     frame.user |= owner == FileOwner::kUser;
-    node.scope.Enter(owners[record.frame], frame.function);
+    node.scope.Enter(owners_[record.frame], frame.function);
     node.is_import = owner == FileOwner::kImporter || (node.is_import && owner != FileOwner::kUser);
   }
 }
@@ -118,14 +182,37 @@ std::optional<Location> Stacks::LocationOf(uint32_t stack) const {
   return Location{frames_[number].file, frames_[number].line};
 }
 
+std::string Stacks::PathOf(const std::string& file) const {
+  return absl::StartsWith(file, "/")
+             ? file
+             : absl::StrCat(std::string(capture_.header.directory), "/", file);
+}
+
+int64_t Stacks::StartSeconds() const {
+  return static_cast<int64_t>(capture_.header.start_unix_nanos / 1000000000);
+}
+
 SourceExcerpt Stacks::SourceAt(const Location& location) const {
-  const std::string path =
-      absl::StartsWith(location.file, "/")
-          ? location.file
-          : absl::StrCat(std::string(capture_.header.directory), "/", location.file);
-  SourceLines found = symbolizer_.Source(
-      path, location.line, static_cast<int64_t>(capture_.header.start_unix_nanos / 1000000000));
+  if (const auto cell = cell_lines_.find({location.file, location.line}); cell != cell_lines_.end())
+    return {location.line, {cell->second}};
+  SourceLines found = symbolizer_.Source(PathOf(location.file), location.line, StartSeconds());
   return {found.first_line, std::move(found.lines)};
+}
+
+std::string Stacks::CodeAt(const Location& location) const {
+  return StatementAt(SourceAt(location), location.line);
+}
+
+std::optional<NameUse> Stacks::UseOf(const std::string& keeper, const Location& loop) const {
+  // "self.images" and "splits['train']" are both found by the last name before any subscript.
+  std::string name = keeper.substr(0, keeper.find('['));
+  name.erase(0, name.rfind('.') + 1);
+  return symbolizer_.UseOf(name, PathOf(loop.file), loop.line, StartSeconds());
+}
+
+std::string_view Stacks::SourceIdentity(uint32_t frame) const {
+  const std::string_view file = capture_.strings[capture_.frames[frame].file];
+  return IsCell(file) ? CellIdentity(file) : file;
 }
 
 const Frame* Stacks::Requester(uint32_t native_stack) const {

@@ -5,6 +5,7 @@
 #define TFLEAK_REPORT_ANALYSIS_STACKS_H_
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +21,8 @@ namespace tfleak {
 // Stacks are given by their nodes in the capture.
 class Stacks {
  public:
-  Stacks(const Capture& capture, Symbolizer& symbolizer);
+  // `own` names packages and folders that count as the user's code, though they are installed.
+  Stacks(const Capture& capture, Symbolizer& symbolizer, std::vector<std::string> own = {});
 
   // Indexed like Capture::frames.
   const std::vector<Frame>& frames() const { return frames_; }
@@ -32,6 +34,15 @@ class Stacks {
   uint32_t UserFrame(uint32_t stack) const;
   std::optional<Location> LocationOf(uint32_t stack) const;
   SourceExcerpt SourceAt(const Location& location) const;
+  // The one line there, without its indentation and comment; empty if it is unknown.
+  std::string CodeAt(const Location& location) const;
+  // How the file of `loop` uses the last part of a keeper's name; nothing if that cannot be told.
+  std::optional<NameUse> UseOf(const std::string& keeper, const Location& loop) const;
+  // The frame's file; the same for a notebook's cell that is run again under a new number.
+  std::string_view SourceIdentity(uint32_t frame) const;
+  bool IsOwnPackage(std::string_view file) const;
+  // Whether the innermost frame is the user's own.
+  bool IsUsers(uint32_t stack) const { return frames_[capture_.nodes[stack].frame].user; }
 
   Clues CluesOf(uint32_t stack) const { return nodes_[stack].clues; }
   bool InUserFunction(uint32_t stack) const { return nodes_[stack].scope.is_transient(); }
@@ -52,10 +63,17 @@ class Stacks {
   };
 
   void NameFrames();
+  void NameCells();
   void SummariseNodes();
+  std::vector<std::string> LaunchedPackages() const;
+  std::string PathOf(const std::string& file) const;
+  int64_t StartSeconds() const;
 
   const Capture& capture_;
   Symbolizer& symbolizer_;
+  std::vector<std::string> own_;
+  std::vector<FileOwner> owners_;  // Indexed like `frames_`.
+  std::map<std::pair<std::string, int>, std::string> cell_lines_;
   std::vector<Frame> frames_;
   std::vector<Node> nodes_;
   std::vector<std::string> warnings_;

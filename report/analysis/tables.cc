@@ -6,36 +6,14 @@
 #include <numeric>
 #include <tuple>
 
+#include "report/analysis/thresholds.h"
+
 namespace tfleak {
 namespace {
 
 constexpr size_t kMostRows = 200;
 constexpr size_t kMostStacks = 3000;
 constexpr size_t kMostPipelines = 8;
-
-struct Share {
-  uint32_t context;
-  double bytes;  // Gained during the loop.
-  double rate;
-};
-
-std::vector<Share> SharesOf(const Study& study, size_t from, std::string_view device) {
-  Series reach = SlopeWeights(study.window.x, from);
-  reach.push_back(0);
-  std::partial_sum(reach.rbegin(), reach.rend(), reach.rbegin());
-  std::vector<Share> shares;
-  for (uint32_t context = 0; context < study.context_count(); ++context) {
-    if (device.empty() ? !study.Counts(context) : study.DeviceOf(context) != device) continue;
-    Share share{context, 0, 0};
-    for (const Cohort& cohort : study.ledger().Of(context)) {
-      share.bytes += cohort.bytes *
-                     ((cohort.death == study.window.size() ? 1 : 0) - (cohort.birth == 0 ? 1 : 0));
-      share.rate += cohort.bytes * (reach[cohort.birth] - reach[cohort.death]);
-    }
-    if (std::abs(share.bytes) >= 1 || std::abs(share.rate) >= 1e-3) shares.push_back(share);
-  }
-  return shares;
-}
 
 // `describe` fills in a context's row and gives its key; contexts with no key are left out.
 template <typename Row, typename Describe>
@@ -62,21 +40,6 @@ std::vector<Row> Table(const std::vector<Share>& shares, size_t most, Describe d
 }
 
 using Key = std::optional<std::string>;
-
-std::vector<GroupRow> ByKernel(const Study& study, const std::vector<Share>& shares) {
-  return Table<GroupRow>(shares, kMostRows, [&](uint32_t context, GroupRow& row) {
-    row.kernel = study.KernelOf(context);
-    return row.kernel ? Key(row.kernel->op + "\n" + row.kernel->node) : std::nullopt;
-  });
-}
-
-std::vector<GroupRow> ByLine(const Study& study, const std::vector<Share>& shares) {
-  return Table<GroupRow>(shares, kMostRows, [&](uint32_t context, GroupRow& row) {
-    row.location = study.stacks.LocationOf(study.BlamedStack(context));
-    return row.location ? Key(row.location->file + ":" + std::to_string(row.location->line))
-                        : std::nullopt;
-  });
-}
 
 // Frames are merged by name and line, so that neither the exact instruction nor recursion, which
 // is what mostly tells stacks of one cause apart, makes a new row.
@@ -112,7 +75,20 @@ class FrameMerger {
       by_name_;
 };
 
-std::vector<Pipeline> MakePipelines(const Study& study, const std::vector<Share>& shares) {
+std::vector<GroupRow> ByKeeper(const Profile& profile, const std::vector<Share>& shares) {
+  // A share's `context` stands for a keeper here.
+  std::vector<Share> kept;
+  for (const Share& share : shares) {
+    for (const KeeperShare& part : profile.keepers.of_context[share.context])
+      kept.push_back({part.keeper, share.bytes * part.share, share.rate * part.share});
+  }
+  return Table<GroupRow>(kept, kMostRows, [&](uint32_t keeper, GroupRow& row) {
+    row.keeper = profile.keepers.keepers[keeper];
+    return std::make_optional(keeper);
+  });
+}
+
+std::vector<Pipeline> MakePipelines(const Contexts& contexts, const std::vector<Share>& shares) {
   // A stage's path is the beginning of the paths of the stages that feed it.
   std::map<std::pair<uint32_t, std::string>, PipelineStage> stages;
   const auto stage_at = [&](const StagePath& path, size_t step) -> PipelineStage& {
@@ -121,19 +97,19 @@ std::vector<Pipeline> MakePipelines(const Study& study, const std::vector<Share>
     return stages[{path.pipeline, part.Text()}];
   };
   for (const Share& share : shares) {
-    const StagePath& path = study.stages[study.StageOf(share.context)];
+    const StagePath& path = contexts.stages[contexts.StageOf(share.context)];
     if (!path.steps.empty())
       stage_at(path, path.steps.size() - 1).made_bytes += std::llround(share.bytes);
     if (path.holder >= 0) stage_at(path, path.holder).held_bytes += std::llround(share.bytes);
   }
   std::map<uint32_t, std::pair<int64_t, Pipeline>> best;
-  for (const StagePath& path : study.stages) {
+  for (const StagePath& path : contexts.stages) {
     if (path.steps.empty()) continue;
     std::pair<int64_t, Pipeline> chain;
     for (size_t step = path.steps.size(); step-- > 0;) {
       PipelineStage stage = stage_at(path, step);
       stage.name = path.steps[step].name;
-      stage.location = study.stacks.LocationOf(path.steps[step].built_at);
+      stage.location = contexts.stacks.LocationOf(path.steps[step].built_at);
       chain.first += std::max<int64_t>(stage.made_bytes, 0) + 1;
       chain.second.stages.push_back(std::move(stage));
     }
@@ -151,33 +127,70 @@ std::vector<Pipeline> MakePipelines(const Study& study, const std::vector<Share>
 
 }  // namespace
 
-void FillTables(const Study& study, size_t from, ProcessReport& report) {
-  const std::vector<Share> shares = SharesOf(study, from, "");
-  report.by_kernel = ByKernel(study, shares);
-  report.by_line = ByLine(study, shares);
-  report.by_dataset = Table<GroupRow>(shares, kMostRows, [&](uint32_t context, GroupRow& row) {
-    row.dataset = study.DatasetOf(context);
-    return row.dataset ? Key(row.dataset->path) : std::nullopt;
-  });
-  report.by_module = Table<GroupRow>(shares, kMostRows, [&](uint32_t context, GroupRow& row) {
-    const Frame* requester = study.stacks.Requester(study.capture.contexts[context].native);
-    return requester != nullptr ? Key(row.module = requester->module) : std::nullopt;
-  });
-  FrameMerger merger(study.stacks, report.frames);
-  report.by_stack = Table<StackRow>(shares, kMostStacks, [&](uint32_t context, StackRow& row) {
-    const ContextRecord& record = study.capture.contexts[context];
-    row = {merger.Merge(study.BlamedStack(context)), merger.Merge(record.native),
-           study.KernelOf(context), study.DatasetOf(context)};
-    return std::make_optional(std::make_tuple(row.python_frames, row.native_frames, record.op,
-                                              row.dataset ? row.dataset->path : ""));
-  });
-  report.pipelines = MakePipelines(study, shares);
+std::vector<Share> SharesOf(const Profile& profile, const Growth& growth,
+                            const std::string& device) {
+  const size_t end = profile.loop.size();
+  Series reach = SlopeWeights(profile.loop.x, growth.from);
+  reach.push_back(0);
+  std::partial_sum(reach.rbegin(), reach.rend(), reach.rbegin());
+  const bool garbage_is_finding = growth.evidence.garbage_bytes >= kLeastGarbage;
+  std::vector<Share> shares;
+  for (uint32_t context = 0; context < profile.contexts.size(); ++context) {
+    if (!profile.Counts(context, device)) continue;
+    Share share{context, 0, 0};
+    for (const Cohort& cohort : profile.series.Of(context)) {
+      share.bytes += cohort.bytes * ((cohort.death == end ? 1 : 0) - (cohort.birth == 0 ? 1 : 0));
+      share.rate +=
+          cohort.bytes *
+          (reach[cohort.birth] - reach[cohort.garbage && garbage_is_finding ? end : cohort.death]);
+    }
+    if (std::abs(share.bytes) >= 1 || std::abs(share.rate) >= 1e-3) shares.push_back(share);
+  }
+  return shares;
 }
 
-void FillTables(const Study& study, size_t from, Device& device) {
-  const std::vector<Share> shares = SharesOf(study, from, device.name);
-  device.by_kernel = ByKernel(study, shares);
-  device.by_line = ByLine(study, shares);
+std::vector<GroupRow> ByKernel(const Contexts& contexts, const std::vector<Share>& shares) {
+  return Table<GroupRow>(shares, kMostRows, [&](uint32_t context, GroupRow& row) {
+    row.kernel = contexts.KernelOf(context);
+    return row.kernel ? Key(row.kernel->op + "\n" + row.kernel->node) : std::nullopt;
+  });
+}
+
+std::vector<GroupRow> ByLine(const Contexts& contexts, const std::vector<Share>& shares) {
+  return Table<GroupRow>(shares, kMostRows, [&](uint32_t context, GroupRow& row) {
+    row.location = contexts.stacks.LocationOf(contexts.BlamedStack(context));
+    return row.location ? Key(row.location->file + ":" + std::to_string(row.location->line))
+                        : std::nullopt;
+  });
+}
+
+void FillTables(const Profile& profile, const std::vector<Share>& on_host,
+                const std::vector<Share>& on_devices, ProcessReport& report) {
+  const Contexts& contexts = profile.contexts;
+  report.by_kernel = ByKernel(contexts, on_host);
+  report.by_line = ByLine(contexts, on_host);
+  report.by_dataset = Table<GroupRow>(on_host, kMostRows, [&](uint32_t context, GroupRow& row) {
+    row.dataset = contexts.DatasetOf(context);
+    return row.dataset ? Key(row.dataset->path) : std::nullopt;
+  });
+  report.by_module = Table<GroupRow>(on_host, kMostRows, [&](uint32_t context, GroupRow& row) {
+    const Frame* requester = contexts.stacks.Requester(contexts.capture.contexts[context].native);
+    return requester != nullptr ? Key(row.module = requester->module) : std::nullopt;
+  });
+  report.pipelines = MakePipelines(contexts, on_host);
+
+  std::vector<Share> everywhere = on_host;
+  everywhere.insert(everywhere.end(), on_devices.begin(), on_devices.end());
+  report.by_keeper = ByKeeper(profile, everywhere);
+  FrameMerger merger(contexts.stacks, report.frames);
+  report.by_stack = Table<StackRow>(everywhere, kMostStacks, [&](uint32_t context, StackRow& row) {
+    const ContextRecord& record = contexts.capture.contexts[context];
+    row = {merger.Merge(contexts.BlamedStack(context)), merger.Merge(record.native),
+           contexts.KernelOf(context), contexts.DatasetOf(context)};
+    row.device = contexts.DeviceOf(context);
+    return std::make_optional(std::make_tuple(row.python_frames, row.native_frames, record.op,
+                                              row.dataset ? row.dataset->path : "", row.device));
+  });
 }
 
 }  // namespace tfleak

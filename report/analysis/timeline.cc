@@ -3,51 +3,67 @@
 #include <algorithm>
 #include <cmath>
 
+#include "capture/strings.h"
+
 namespace tfleak {
 namespace {
 
 constexpr size_t kGenerations = 10;
 
-Series Levels(const Study& study, Domain domain) {
-  Tally tally(study.window, 0);
-  for (uint32_t context = 0; context < study.context_count(); ++context) {
-    if (study.capture.contexts[context].domain == domain)
-      tally.Add(study.ledger().Of(context), Part::kAll);
+Series Levels(const Profile& profile, Domain domain) {
+  CohortSum sum(profile.loop, 0);
+  for (uint32_t context = 0; context < profile.contexts.size(); ++context) {
+    if (profile.contexts.capture.contexts[context].domain == domain)
+      sum.Add(profile.series.Of(context), Part::kAll);
   }
-  return tally.Levels();
+  return sum.Levels();
 }
 
-Series Garbage(const Study& study) {
-  Tally tally(study.window, 0);
-  for (uint32_t context = 0; context < study.context_count(); ++context) {
-    if (study.Counts(context) && !study.IsMapping(context))
-      tally.Add(study.ledger().Of(context), Part::kGarbage);
+// The regions of the pool of pinned memory are shared pages, which the kernel counts with files.
+Series PinnedRegions(const Profile& profile) {
+  const Capture& capture = profile.contexts.capture;
+  CohortSum sum(profile.loop, 0);
+  for (uint32_t number = 0; number < profile.contexts.size(); ++number) {
+    const ContextRecord& context = capture.contexts[number];
+    if (context.domain == Domain::kPoolReserve && Contains(capture.strings[context.pool], "host"))
+      sum.Add(profile.series.Of(number), Part::kAll);
   }
-  return tally.Levels();
+  return sum.Levels();
 }
 
-Series Change(const Study& study, uint64_t PointRecord::*field) {
-  Series values = study.Gauge(field);
+Series Garbage(const Profile& profile) {
+  CohortSum sum(profile.loop, 0);
+  for (uint32_t context = 0; context < profile.contexts.size(); ++context) {
+    if (profile.Counts(context, "") && !profile.contexts.IsMapping(context))
+      sum.Add(profile.series.Of(context), Part::kGarbage);
+  }
+  return sum.Levels();
+}
+
+Series Change(const Profile& profile, uint64_t PointRecord::*field) {
+  Series values = profile.loop.Gauge(profile.contexts.capture, field);
   for (size_t i = values.size(); i-- > 0;) values[i] -= values[0];
   return values;
 }
 
 }  // namespace
 
-std::vector<TimelinePoint> MakeTimeline(const Study& study) {
-  const Series heap = Levels(study, Domain::kHeap);
-  const Series small = Levels(study, Domain::kPythonSmall);
-  const Series large = Levels(study, Domain::kPythonLarge);
-  const Series pool = Levels(study, Domain::kPool);
-  const Series regions = Levels(study, Domain::kPoolReserve);
-  const Series mapped = Levels(study, Domain::kMapping);
-  const Series garbage = Garbage(study);
-  const Series files = Change(study, &PointRecord::file_rss);
-  const Series held_free = Change(study, &PointRecord::allocator_free);
-  const Series arenas = Change(study, &PointRecord::python_arenas);
-  const Series nanos = Change(study, &PointRecord::nanos);
-  Series rss = study.Gauge(&PointRecord::rss);
-  AddTo(rss, study.Gauge(&PointRecord::own), -1);
+std::vector<TimelinePoint> MakeTimeline(const Profile& profile) {
+  const Series heap = Levels(profile, Domain::kHeap);
+  const Series small = Levels(profile, Domain::kPythonSmall);
+  const Series large = Levels(profile, Domain::kPythonLarge);
+  const Series pool = Levels(profile, Domain::kPool);
+  const Series regions = Levels(profile, Domain::kPoolReserve);
+  const Series mapped = Levels(profile, Domain::kMapping);
+  const Series devices = Levels(profile, Domain::kDevice);
+  const Series garbage = Garbage(profile);
+  Series files = Change(profile, &PointRecord::file_rss);
+  AddTo(files, PinnedRegions(profile), -1);
+  const Series held_free = Change(profile, &PointRecord::allocator_free);
+  const Series arenas = Change(profile, &PointRecord::python_arenas);
+  const Series nanos = Change(profile, &PointRecord::nanos);
+  Series rss = profile.loop.Gauge(profile.contexts.capture, &PointRecord::rss);
+  AddTo(rss, profile.loop.Gauge(profile.contexts.capture, &PointRecord::own), -1);
   std::vector<TimelinePoint> timeline;
   for (size_t i = 0; i < rss.size(); ++i) {
     RssParts parts;
@@ -62,33 +78,34 @@ std::vector<TimelinePoint> MakeTimeline(const Study& study) {
         std::clamp<int64_t>(std::llround(held_free[i] + arenas[i] - small[i]),
                             std::min<int64_t>(rest, 0), std::max<int64_t>(rest, 0));
     parts.unexplained = rest - parts.allocator_kept;
-    timeline.push_back({std::llround(study.window.x[i]), nanos[i] / 1e9, std::llround(rss[i]),
-                        parts.heap + parts.python_objects, std::llround(garbage[i]), parts});
+    timeline.push_back({std::llround(profile.loop.x[i]), nanos[i] / 1e9, std::llround(rss[i]),
+                        parts.heap + parts.python_objects, std::llround(garbage[i]), parts,
+                        std::llround(devices[i])});
   }
   return timeline;
 }
 
-std::vector<Generation> MakeGenerations(const Study& study) {
-  const Window& window = study.window;
+std::vector<Generation> MakeGenerations(const Profile& profile) {
+  const Loop& loop = profile.loop;
   std::vector<Generation> generations;
   std::vector<size_t> ends;
-  std::vector<size_t> generation_of(window.size());
-  for (size_t i = 1; i < window.size(); ++i) {
+  std::vector<size_t> generation_of(loop.size());
+  for (size_t i = 1; i < loop.size(); ++i) {
     generation_of[i] = ends.size();
-    if (window.x[i] < window.x.back() * static_cast<double>(ends.size() + 1) / kGenerations &&
-        i + 1 < window.size())
+    if (loop.x[i] < loop.x.back() * static_cast<double>(ends.size() + 1) / kGenerations &&
+        i + 1 < loop.size())
       continue;
-    const int64_t first = ends.empty() ? 0 : std::llround(window.x[ends.back()]);
-    generations.push_back({first + 1, std::max<int64_t>(std::llround(window.x[i]), first + 1)});
+    const int64_t first = ends.empty() ? 0 : std::llround(loop.x[ends.back()]);
+    generations.push_back({first + 1, std::max<int64_t>(std::llround(loop.x[i]), first + 1)});
     ends.push_back(i);
   }
-  for (uint32_t context = 0; context < study.context_count(); ++context) {
-    if (!study.Counts(context)) continue;
-    for (const Cohort& cohort : study.ledger().Of(context)) {
+  for (uint32_t context = 0; context < profile.contexts.size(); ++context) {
+    if (!profile.Counts(context, "")) continue;
+    for (const Cohort& cohort : profile.series.Of(context)) {
       if (cohort.birth == 0) continue;
       const size_t number = generation_of[cohort.birth];
       if (cohort.death > ends[number]) generations[number].born_bytes += std::llround(cohort.bytes);
-      if (cohort.death == window.size())
+      if (cohort.death == loop.size())
         generations[number].surviving_bytes += std::llround(cohort.bytes);
     }
   }

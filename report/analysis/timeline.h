@@ -5,15 +5,15 @@
 
 #include <vector>
 
-#include "report/analysis/study.h"
+#include "report/analysis/profile.h"
 #include "report/model.h"
 
 namespace tfleak {
 
-// One for each point of the window.
-std::vector<TimelinePoint> MakeTimeline(const Study& study);
+// One for each point of the loop.
+std::vector<TimelinePoint> MakeTimeline(const Profile& profile);
 
-std::vector<Generation> MakeGenerations(const Study& study);
+std::vector<Generation> MakeGenerations(const Profile& profile);
 
 }  // namespace tfleak
 

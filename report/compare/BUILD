@@ -52,6 +52,7 @@ cc_library(
         ":processes",
         "//report:model",
         "//report:units",
+        "//report/render:phrases",
         "@prefix//:absl",
     ],
 )
@@ -62,6 +63,7 @@ cc_library(
     hdrs = ["diff.h"],
     deps = [
         ":processes",
+        "//capture:records",
         "//report:model",
         "@prefix//:absl",
     ],
@@ -92,7 +94,7 @@ cc_library(
         ":check",
         ":diff",
         ":experiment",
-        "@prefix//:json",
+        "//report/render:json",
     ],
 )
 

@@ -72,15 +72,17 @@ Measurements Measure(const Runs& runs, int64_t warm_up, int64_t iterations, bool
   std::vector<double> rss;
   std::vector<double> live;
   std::vector<double> seconds;
+  std::vector<double> devices;
   for (const ProcessReport* run : runs) {
     const int64_t last = Covered(*run, iterations);
     peak.push_back(kernel_peak ? static_cast<double>(run->peak_rss_bytes)
                                : PeakRss(run->timeline, last));
-    rss.push_back(Growth(run->timeline, Gauge::kRss, 0, last));
-    live.push_back(Growth(run->timeline, Gauge::kLive, 0, last));
+    rss.push_back(Gain(run->timeline, Gauge::kRss, 0, last));
+    live.push_back(Gain(run->timeline, Gauge::kLive, 0, last));
+    devices.push_back(Gain(run->timeline, Gauge::kDevices, 0, last));
     seconds.push_back(SecondsEach(run->timeline, std::min(warm_up, last / 2), last));
   }
-  return {SpreadOf(peak), SpreadOf(rss), SpreadOf(live), SpreadOf(seconds)};
+  return {SpreadOf(peak), SpreadOf(rss), SpreadOf(live), SpreadOf(seconds), SpreadOf(devices)};
 }
 
 void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs,
@@ -92,7 +94,8 @@ void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs
   if (model.verdict == Verdict::kInconclusive) return;
   if (result.verdict == Verdict::kInconclusive) return explain(TypicalRun(runs).reason);
   if (!SameLoop(model.iterations, TypicalRun(runs).iterations)) {
-    return explain("it did not run the baseline's loop; tfleak.step() marks the one to compare");
+    return explain(
+        "it did not run the baseline's loop; --loop FILE:LINE chooses the one to compare");
   }
   const bool timed = model.iterations.source == IterationSource::kTime;
   if (!timed && result.iterations < iterations / 2) return;
@@ -159,6 +162,7 @@ Experiment CompareVariants(const std::vector<VariantTrials>& variants) {
     experiment.source = compared.front()->iterations.source;
   }
   const int64_t iterations = experiment.iterations;
+  experiment.warm_up = WarmUp(compared, iterations);
   const bool kernel_peak = std::all_of(compared.begin(), compared.end(), [&](const auto* run) {
     return run->iterations.count <= Covered(*run, iterations) + 1 + iterations / 100;
   });
@@ -167,7 +171,7 @@ Experiment CompareVariants(const std::vector<VariantTrials>& variants) {
     VariantResult& result = experiment.variants[i];
     if (i == 0) result.effect = Effect::kBaseline;
     if (runs[i].empty()) continue;
-    result.measurements = Measure(runs[i], WarmUp(compared, iterations), iterations, kernel_peak);
+    result.measurements = Measure(runs[i], experiment.warm_up, iterations, kernel_peak);
     if (i > 0 && model != nullptr) {
       Judge(baseline, experiment.variants.front().status, runs[i], iterations, result);
     }

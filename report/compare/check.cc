@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "report/compare/processes.h"
+#include "report/render/phrases.h"
 #include "report/units.h"
 
 namespace tfleak {
@@ -108,18 +109,19 @@ Rate LessSuppressed(const Rate& total, const CheckedMemory& memory) {
   return {counted, counted - below, counted + above};
 }
 
-std::pair<Outcome, std::string> Judge(const CheckedMemory& memory, const ProcessReport& process,
-                                      std::optional<uint64_t> max_growth) {
+std::pair<Outcome, std::string> HoldToLimit(const CheckedMemory& memory, const std::string& reason,
+                                            const ProcessReport& process,
+                                            std::optional<uint64_t> max_growth) {
   if (memory.verdict == Verdict::kInconclusive) {
-    return {Outcome::kUndecided, "The run is inconclusive. " + process.reason};
+    return {Outcome::kUndecided, "The run is inconclusive. " + reason};
   }
   const Rate& growth = memory.growth;
-  const std::string grows = absl::StrCat("Steady growth is ", FormatBytes(growth.value),
-                                         " per iteration (95% interval: ", FormatBytes(growth.low),
-                                         " to ", FormatBytes(growth.high), ")");
+  const std::string grows = absl::StrCat(
+      "Steady growth is ", FormatBytes(growth.value), " ", PerPass(memory.loop),
+      " (95% interval: ", FormatBytes(growth.low), " to ", FormatBytes(growth.high), ")");
   const bool leaks = memory.verdict == Verdict::kLeak &&
                      (memory.suppressed.empty() ||
-                      growth.value * static_cast<double>(process.iterations.count) >= kLeastLeak);
+                      growth.value * static_cast<double>(memory.loop.count) >= kLeastLeak);
   if (!max_growth) {
     return leaks ? std::pair(Outcome::kFail, grows + ", which is a leak.")
                  : std::pair(Outcome::kPass, grows + ", which is no leak.");
@@ -127,7 +129,7 @@ std::pair<Outcome, std::string> Judge(const CheckedMemory& memory, const Process
   const auto limit = static_cast<double>(*max_growth);
   const std::string the_limit = "the limit of " + FormatBytes(limit);
   if (growth.low > limit) return {Outcome::kFail, absl::StrCat(grows, ", over ", the_limit, ".")};
-  if (leaks && process.iterations.source == IterationSource::kTime) {
+  if (leaks && memory.loop.source == IterationSource::kTime) {
     return {Outcome::kUndecided,
             "Memory leaks, but no loop was found to apply the limit to. Call tfleak.step() once in "
             "each iteration."};
@@ -139,6 +141,31 @@ std::pair<Outcome, std::string> Judge(const CheckedMemory& memory, const Process
       Outcome::kUndecided,
       absl::StrCat(grows, ", which may lie on either side of ", the_limit, ". Run more iterations",
                    process.sample_bytes > 0 ? ", or use --exact" : "", ".")};
+}
+
+// The report's verdict on a memory stands for it, unless another loop grows by more than the limit.
+CheckedMemory CheckMemory(const ProcessReport& process, size_t index,
+                          std::optional<uint64_t> max_growth, Suppressor& suppressor) {
+  std::vector<CheckedMemory> loops;
+  for (const LoopReport& loop : process.loops) {
+    const Judgement& judgement = loop.memories[index];
+    if (!judgement.speaks_for_memory && judgement.verdict == Verdict::kInconclusive) continue;
+    CheckedMemory memory = {process.id, process.run, judgement.device, judgement.verdict,
+                            loop.iterations};
+    for (const Finding& finding : judgement.findings) {
+      if (finding.kind == Verdict::kLeak) suppressor.Sort(finding, judgement.by_line, memory);
+    }
+    memory.growth = LessSuppressed(judgement.steady_rate, memory);
+    std::tie(memory.outcome, memory.reason) =
+        HoldToLimit(memory, judgement.reason, process, max_growth);
+    // A loop that is no leak is held to the limit only if it is the job's own unit, or beside that.
+    const bool counts =
+        memory.outcome == Outcome::kFail && (judgement.verdict == Verdict::kLeak || !loop.parent);
+    if (judgement.speaks_for_memory || counts)
+      loops.insert(judgement.speaks_for_memory ? loops.begin() : loops.end(), std::move(memory));
+  }
+  return *std::min_element(loops.begin(), loops.end(),
+                           [](const auto& a, const auto& b) { return a.outcome < b.outcome; });
 }
 
 }  // namespace
@@ -158,22 +185,8 @@ CheckResult Check(const Report& report, std::optional<uint64_t> max_growth,
       result.helpers.push_back(process.id);
       continue;
     }
-    const auto check = [&](const std::string& device, Verdict verdict, const Rate& rate,
-                           const std::vector<GroupRow>& by_line) {
-      CheckedMemory memory = {process.id, process.run, device, verdict};
-      for (const Finding& finding : process.findings) {
-        if (finding.kind == Verdict::kLeak && finding.device == device) {
-          suppressor.Sort(finding, by_line, memory);
-        }
-      }
-      memory.growth = LessSuppressed(rate, memory);
-      std::tie(memory.outcome, memory.reason) = Judge(memory, process, max_growth);
-      result.checked.push_back(std::move(memory));
-    };
-    check("", process.verdict, process.steady_rate, process.by_line);
-    for (const Device& device : process.devices) {
-      check(device.name, device.verdict, device.rate, device.by_line);
-    }
+    for (size_t memory = 0; memory < process.loops[0].memories.size(); ++memory)
+      result.checked.push_back(CheckMemory(process, memory, max_growth, suppressor));
   }
   std::stable_sort(result.checked.begin(), result.checked.end(),
                    [](const auto& a, const auto& b) { return a.outcome < b.outcome; });

@@ -23,6 +23,7 @@ struct CheckedMemory {
   std::string run;
   std::string device;  // Empty for the host.
   Verdict verdict = Verdict::kInconclusive;
+  Iterations loop;  // The worst for this memory.
   Outcome outcome = Outcome::kUndecided;
   std::string reason;
   Rate growth;                      // That counts against the limit.
@@ -39,9 +40,9 @@ struct CheckResult {
   std::vector<std::string> warnings;  // Files that could not be read, which forbid a pass.
 };
 
-// Judges every process and device of `report`, whose processes must not be folded. Growth fails
-// when its whole interval is over `max_growth` and passes when none of it is. With no limit, it
-// fails when what is not suppressed makes a leak.
+// Holds every loop, process and device of `report` to a limit, whose processes must not be folded.
+// Growth fails when its whole interval is over `max_growth` and passes when none of it is. With no
+// limit, it fails when what is not suppressed makes a leak.
 CheckResult Check(const Report& report, std::optional<uint64_t> max_growth,
                   const std::vector<Suppression>& rules);
 

@@ -17,6 +17,7 @@ std::string Culprit(const ProcessReport& baseline) {
   std::string text;
   if (baseline.verdict == Verdict::kLeak) {
     text = at.empty() ? "this is a leak" : "the leak is" + at;
+    if (!baseline.device.empty()) absl::StrAppend(&text, ", on ", baseline.device);
   } else if (baseline.verdict == Verdict::kGcCycles) {
     text = absl::StrCat("garbage made", at, " waits for Python's cycle collector");
   } else if (baseline.verdict == Verdict::kBounded) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <tuple>
 
-#include "absl/strings/ascii.h"
+#include "capture/loop_choice.h"
 #include "report/compare/processes.h"
 
 namespace tfleak {
@@ -23,6 +23,7 @@ struct Traits {
   std::string op;
   std::string holder;
   std::string native_function;
+  std::string keeper;
 };
 
 Traits TraitsOf(const Finding& finding) {
@@ -30,11 +31,7 @@ Traits TraitsOf(const Finding& finding) {
   if (finding.location) {
     traits.file = finding.location->file.substr(finding.location->file.rfind('/') + 1);
     traits.line = finding.location->line;
-    const size_t index = traits.line - finding.source.first_line;
-    if (index < finding.source.lines.size()) {
-      const std::string& line = finding.source.lines[index];
-      traits.statement = std::string(absl::StripAsciiWhitespace(line.substr(0, line.find(" #"))));
-    }
+    traits.statement = StatementAt(finding.source, traits.line);
   }
   const auto user = std::find_if(finding.python_stack.begin(), finding.python_stack.end(),
                                  [](const Frame& frame) { return frame.user; });
@@ -42,6 +39,8 @@ Traits TraitsOf(const Finding& finding) {
   if (finding.kernel) traits.op = finding.kernel->op;
   if (finding.dataset) traits.holder = finding.dataset->holder;
   if (!finding.native_stack.empty()) traits.native_function = finding.native_stack[0].function;
+  if (finding.kept_by && finding.kept_by->keeper.is_users)
+    traits.keeper = finding.kept_by->keeper.name;
   return traits;
 }
 
@@ -52,10 +51,13 @@ bool Conflict(const std::string& a, const std::string& b) {
 
 // Higher for a likelier pair; nothing if they cannot be the same finding.
 std::optional<int> Likeness(const Finding& first, const Finding& second) {
-  if (first.cause != second.cause || first.device != second.device) return std::nullopt;
-  if (first.kind == Verdict::kAllocatorRetention) return 0;  // No line is to blame.
+  constexpr int kSameKeeper = 32;
+  if (first.device != second.device) return std::nullopt;
   const Traits a = TraitsOf(first);
   const Traits b = TraitsOf(second);
+  if (Agree(a.keeper, b.keeper)) return kSameKeeper;
+  if (first.cause != second.cause) return std::nullopt;
+  if (first.kind == Verdict::kAllocatorRetention) return 0;  // No line is to blame.
   const bool same_statement = Agree(a.statement, b.statement);
   const bool same_place = Agree(a.file, b.file) && a.line == b.line;
   const bool same_op = Agree(a.op, b.op);
@@ -77,9 +79,10 @@ std::optional<int> Likeness(const Finding& first, const Finding& second) {
 std::vector<Finding> FindingsOf(const Report& report) {
   std::vector<Finding> findings;
   for (const ProcessReport& process : report.processes) {
-    if (process.verdict == Verdict::kInconclusive) continue;
+    if (process.verdict == Verdict::kInconclusive && !process.out_of_memory) continue;
     const size_t earlier = findings.size();
-    for (const Finding& finding : process.findings) {
+    for (Finding finding : process.findings) {
+      if (!finding.loop) finding.loop = process.iterations;
       const auto same = [&](const Finding& other) {
         return Likeness(finding, other) && TraitsOf(finding).line == TraitsOf(other).line;
       };
@@ -101,6 +104,10 @@ Change Compare(const Finding& before, const Finding& after, Verdict verdict_afte
   if (before.kind != after.kind) {
     return after.kind < before.kind ? Change::kLarger : Change::kSmaller;
   }
+  // Rates per fold and per epoch say nothing of each other.
+  if (before.kind == Verdict::kLeak && before.loop && after.loop &&
+      !SameLoop(*before.loop, *after.loop))
+    return Change::kUnchanged;
   const Rate old_size = SizeOf(before);
   const Rate new_size = SizeOf(after);
   if (new_size.high < old_size.low && new_size.value * kChangeFactor < old_size.value) {
@@ -113,14 +120,31 @@ Change Compare(const Finding& before, const Finding& after, Verdict verdict_afte
   return Change::kUnchanged;
 }
 
+// The process's own run of that loop.
+std::optional<Iterations> LoopLike(const Iterations& loop, const ProcessReport& process) {
+  if (SameLoop(loop, process.iterations)) return process.iterations;
+  for (const LoopReport& other : process.loops) {
+    if (SameLoop(loop, other.iterations)) return other.iterations;
+  }
+  return std::nullopt;
+}
+
 bool WouldShow(const Finding& finding, const ProcessReport& process) {
-  return process.verdict != Verdict::kInconclusive &&
-         (finding.kind != Verdict::kLeak || finding.rate.value >= process.smallest_detectable_rate);
+  const Iterations before = finding.loop.value_or(process.iterations);
+  const std::optional<Iterations> after = LoopLike(before, process);
+  if (!after || process.verdict == Verdict::kInconclusive ||
+      after->count < std::min<int64_t>(before.count, kLeastPasses))
+    return false;
+  // The least growth in all that shows is about the same in each of a run's loops.
+  const double smallest = process.smallest_detectable_rate *
+                          static_cast<double>(process.iterations.count) /
+                          static_cast<double>(after->count);
+  return finding.kind != Verdict::kLeak || finding.rate.value >= smallest;
 }
 
 DiffSide SideOf(const Report& all, const Report& last) {
   const ProcessReport& main = MainProcess(last);
-  return {main.verdict, main.steady_rate, main.iterations.count,
+  return {main.verdict, main.headline_rate(), main.iterations,
           all.processes.size() != last.processes.size()};
 }
 
@@ -136,6 +160,7 @@ DiffResult Diff(const Report& before, const Report& after) {
   const Report old_run = LastRun(before);
   const Report new_run = LastRun(after);
   DiffResult result = {SideOf(before, old_run), SideOf(after, new_run)};
+  result.same_loop = LoopLike(result.before.loop, MainProcess(new_run)).has_value();
   const std::vector<Finding> old_findings = FindingsOf(old_run);
   const std::vector<Finding> new_findings = FindingsOf(new_run);
 

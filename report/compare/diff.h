@@ -29,17 +29,19 @@ struct FindingChange {
 struct DiffSide {
   Verdict verdict = Verdict::kInconclusive;
   Rate steady_rate;
-  int64_t iterations = 0;
+  Iterations loop;
   bool has_older_runs = false;  // They are left out.
 };
 
 struct DiffResult {
   DiffSide before;  // Of the main process.
   DiffSide after;
+  bool same_loop = true;               // If not, the second run shows no cure.
   std::vector<FindingChange> changes;  // In the order of Change.
 };
 
-// Compares the findings of all processes in the last run of each report.
+// Compares the findings of all processes in the last run of each report. A finding is cured only if
+// the second run has the loop that it grew in, and judged it.
 DiffResult Diff(const Report& before, const Report& after);
 
 }  // namespace tfleak

@@ -26,8 +26,7 @@ struct Yardstick {
   Spread Measure(const Runs& runs) const {
     std::vector<double> values;
     for (const ProcessReport* run : runs) {
-      values.push_back(
-          (saw_tooth ? Rise : Growth)(run->timeline, gauge, first, Covered(*run, last)));
+      values.push_back((saw_tooth ? Rise : Gain)(run->timeline, gauge, first, Covered(*run, last)));
     }
     return SpreadOf(values);
   }
@@ -38,7 +37,9 @@ Yardstick ChooseYardstick(const Runs& baseline, const Runs& variant, int64_t ite
   const Verdict verdict = TypicalRun(baseline).verdict;
   Yardstick stick = {Gauge::kLive, verdict == Verdict::kGcCycles, warm_up, iterations};
   if (verdict == Verdict::kAllocatorRetention) stick.gauge = Gauge::kRss;
-  if (verdict == Verdict::kLeak) {
+  if (!TypicalRun(baseline).device.empty()) {
+    stick.gauge = Gauge::kDevices;
+  } else if (verdict == Verdict::kLeak) {
     stick.gauge = Gauge::kReachable;
     const Yardstick mapped = {Gauge::kReachableAndMapped, false, warm_up, iterations};
     if (mapped.Measure(baseline).median > 2 * stick.Measure(baseline).median) return mapped;
@@ -54,7 +55,7 @@ Yardstick ChooseYardstick(const Runs& baseline, const Runs& variant, int64_t ite
 
 // Whether sampling alone cannot explain that `slow` leaks less than `fast`.
 bool LeaksLess(const Runs& slow, const Runs& fast) {
-  return TypicalRun(slow).steady_rate.high < TypicalRun(fast).steady_rate.low;
+  return TypicalRun(slow).headline_rate().high < TypicalRun(fast).headline_rate().low;
 }
 
 // A line drawn between distant points hides an early climb, so the whole run must bear a gain out.

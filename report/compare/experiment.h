@@ -27,6 +27,7 @@ struct Measurements {
   Spread rss_growth_bytes;
   Spread live_growth_bytes;
   Spread seconds_per_iteration;  // After warm-up.
+  Spread device_growth_bytes;
 };
 
 enum class VariantStatus {
@@ -72,6 +73,7 @@ struct Experiment {
   std::string folder;
   std::vector<std::string> command;
   int64_t iterations = 0;  // That the variants are compared over.
+  int64_t warm_up = 0;     // Left out of the growth by which effects are judged.
   IterationSource source = IterationSource::kTensorFlow;
   std::vector<VariantResult> variants;  // The baseline, glibc, first.
   std::vector<std::string> cured_by;

@@ -11,6 +11,7 @@ using Reader = std::function<double(const TimelinePoint&)>;
 Reader ReaderOf(Gauge gauge) {
   return [gauge](const TimelinePoint& point) {
     if (gauge == Gauge::kRss) return static_cast<double>(point.rss_bytes);
+    if (gauge == Gauge::kDevices) return static_cast<double>(point.device_bytes);
     int64_t bytes = point.live_bytes;
     if (gauge != Gauge::kLive) bytes -= point.garbage_bytes;
     if (gauge == Gauge::kReachableAndMapped) bytes += point.parts.mappings;
@@ -43,8 +44,7 @@ std::vector<double> Values(const std::vector<TimelinePoint>& timeline, Gauge gau
 
 }  // namespace
 
-double Growth(const std::vector<TimelinePoint>& timeline, Gauge gauge, int64_t first,
-              int64_t last) {
+double Gain(const std::vector<TimelinePoint>& timeline, Gauge gauge, int64_t first, int64_t last) {
   const Reader read = ReaderOf(gauge);
   return At(timeline, read, last) - At(timeline, read, first);
 }

@@ -15,13 +15,14 @@ enum class Gauge {
   kLive,
   kReachable,           // Live, less garbage.
   kReachableAndMapped,  // That, and resident mappings.
+  kDevices,             // Live, on all devices.
 };
 
 // Each of these needs a timeline that is not empty. Between its points they interpolate, and beyond
 // its end they take the last one.
 
 // The change from iteration `first` to iteration `last`.
-double Growth(const std::vector<TimelinePoint>& timeline, Gauge gauge, int64_t first, int64_t last);
+double Gain(const std::vector<TimelinePoint>& timeline, Gauge gauge, int64_t first, int64_t last);
 
 // The greatest climb within that range: for a saw-tooth, the height of a tooth.
 double Rise(const std::vector<TimelinePoint>& timeline, Gauge gauge, int64_t first, int64_t last);

@@ -2,49 +2,10 @@
 
 #include <cmath>
 
-#include "nlohmann/json.hpp"
+#include "report/render/json_parts.h"
 
 namespace tfleak {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-std::string Dump(const Json& json) {
-  return json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace) + "\n";
-}
-
-Json Text(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-Json Interval(const Rate& rate) { return Json::array({rate.low, rate.high}); }
-
-Json FindingJson(const Finding& finding) {
-  Json json = {{"kind", Name(finding.kind)},
-               {"cause", finding.cause},
-               {"advice", Text(finding.advice)},
-               {"bytes_per_iteration", finding.rate.value},
-               {"interval", Interval(finding.rate)},
-               {"live_bytes", finding.live_bytes},
-               {"location", nullptr},
-               {"kernel", nullptr},
-               {"device", Text(finding.device)}};
-  if (finding.location) {
-    json["location"] = {{"file", finding.location->file}, {"line", finding.location->line}};
-  }
-  if (finding.kernel) {
-    json["kernel"] = {{"op", Text(finding.kernel->op)}, {"node", Text(finding.kernel->node)}};
-  }
-  return json;
-}
-
-Json FindingsJson(const std::vector<Finding>& findings) {
-  Json array = Json::array();
-  for (const Finding& finding : findings) array.push_back(FindingJson(finding));
-  return array;
-}
-
-Json IdJson(const ProcessId& id) {
-  return {{"pid", id.pid}, {"host", Text(id.host)}, {"rank", Text(id.rank)}};
-}
 
 Json VariantJson(const VariantResult& variant) {
   Json json = {{"name", variant.name},
@@ -68,6 +29,7 @@ Json VariantJson(const VariantResult& variant) {
   add("rss_growth_bytes", &Measurements::rss_growth_bytes, whole);
   add("live_growth_bytes", &Measurements::live_growth_bytes, whole);
   add("seconds_per_iteration", &Measurements::seconds_per_iteration, [](double s) { return s; });
+  add("device_growth_bytes", &Measurements::device_growth_bytes, whole);
   json["spread"] = spread;
   return json;
 }
@@ -75,7 +37,8 @@ Json VariantJson(const VariantResult& variant) {
 Json SideJson(const DiffSide& side) {
   return {{"verdict", Name(side.verdict)},
           {"steady_bytes_per_iteration", side.steady_rate.value},
-          {"iterations", side.iterations}};
+          {"iterations", side.loop.count},
+          {"loop", IterationsJson(side.loop)}};
 }
 
 Json MemoryJson(const CheckedMemory& memory) {
@@ -83,26 +46,29 @@ Json MemoryJson(const CheckedMemory& memory) {
   json["run"] = Text(memory.run);
   json["device"] = Text(memory.device);
   json["verdict"] = Name(memory.verdict);
+  json["loop"] = IterationsJson(memory.loop);
   json["result"] = Name(memory.outcome);
   json["reason"] = memory.reason;
   json["bytes_per_iteration"] = memory.growth.value;
   json["interval"] = Interval(memory.growth);
-  json["findings"] = FindingsJson(memory.findings);
-  json["suppressed"] = FindingsJson(memory.suppressed);
+  json["findings"] = Array(memory.findings, FindingJson);
+  json["suppressed"] = Array(memory.suppressed, FindingJson);
   return json;
 }
 
 }  // namespace
 
 std::string ExperimentJson(const Experiment& experiment) {
-  Json json = {
-      {"schema", 1},
-      {"folder", experiment.folder},
-      {"command", experiment.command},
-      {"iterations", {{"count", experiment.iterations}, {"source", Name(experiment.source)}}},
-      {"variants", Json::array()},
-      {"cured_by", experiment.cured_by},
-      {"improved_by", Json::array()}};
+  Json json = {{"schema", 1},
+               {"folder", experiment.folder},
+               {"command", experiment.command},
+               {"iterations",
+                {{"count", experiment.iterations},
+                 {"warm_up", experiment.warm_up},
+                 {"source", Name(experiment.source)}}},
+               {"variants", Json::array()},
+               {"cured_by", experiment.cured_by},
+               {"improved_by", Json::array()}};
   for (const VariantResult& variant : experiment.variants) {
     json["variants"].push_back(VariantJson(variant));
     if (variant.effect == Effect::kImproves) json["improved_by"].push_back(variant.name);
@@ -116,7 +82,10 @@ std::string ExperimentJson(const Experiment& experiment) {
 }
 
 std::string DiffJson(const DiffResult& diff) {
-  Json json = {{"schema", 1}, {"before", SideJson(diff.before)}, {"after", SideJson(diff.after)}};
+  Json json = {{"schema", 1},
+               {"before", SideJson(diff.before)},
+               {"after", SideJson(diff.after)},
+               {"same_loop", diff.same_loop}};
   for (int change = 0; change <= static_cast<int>(Change::kCured); ++change) {
     json[Name(static_cast<Change>(change))] = Json::array();
   }

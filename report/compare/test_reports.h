@@ -41,6 +41,11 @@ inline ProcessReport Process(Verdict verdict, std::vector<Finding> findings = {}
   }
   process.steady_rate = About(rate);
   process.findings = std::move(findings);
+  Judgement host{"", verdict};
+  host.steady_rate = process.steady_rate;
+  host.findings = process.findings;
+  host.speaks_for_memory = true;
+  process.loops = {{process.iterations, std::nullopt, 0, 0, {host}}};
   return process;
 }
 

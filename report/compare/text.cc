@@ -30,12 +30,19 @@ std::string Identity(const Finding& finding) {
   if (!finding.kernel && finding.cause == "unknown" && !finding.native_stack.empty()) {
     absl::StrAppend(&text, ", ", KeepStart(finding.native_stack.front().function, 40));
   }
+  if (finding.kept_by && !finding.kept_by->keeper.name.empty())
+    absl::StrAppend(&text, ", kept by ", finding.kept_by->keeper.name);
   if (!finding.device.empty()) absl::StrAppend(&text, ", on ", finding.device);
   return text;
 }
 
 std::string Brief(const Finding& finding) {
   return absl::StrCat(Identity(finding), ": ", Amount(finding));
+}
+
+std::string PathLine(const Finding& finding) {
+  if (!finding.kept_by || finding.kept_by->keeper.path.empty()) return "";
+  return Wrap(PathPhrase(finding.kept_by->keeper, 0, finding.kept_by->keeper.path.size()), "    ");
 }
 
 std::string VariantRow(const std::string& name, const Measurements& measured, double Spread::*part,
@@ -68,9 +75,9 @@ std::string VariantNote(const VariantResult& variant, const Experiment& experime
 std::string SideLine(const char* label, const DiffSide& side) {
   std::string text = Name(side.verdict);
   if (side.verdict == Verdict::kLeak) {
-    absl::StrAppend(&text, " of ", FormatBytes(side.steady_rate.value), " per iteration");
+    absl::StrAppend(&text, " of ", FormatBytes(side.steady_rate.value), " ", PerPass(side.loop));
   }
-  absl::StrAppend(&text, ", ", FormatCount(side.iterations), " iterations",
+  absl::StrAppend(&text, ", ", FormatCount(side.loop.count), " iterations",
                   side.has_older_runs ? " (the last run in its folder)" : "");
   return Wrap(text, label);
 }
@@ -97,6 +104,7 @@ std::string MemoryText(const CheckedMemory& memory, bool with_run) {
   text += Wrap(memory.reason, "  ");
   for (size_t i = 0; i < std::min(memory.findings.size(), kMostFindings); ++i) {
     text += Wrap(Brief(memory.findings[i]), "  - ");
+    if (i == 0) text += PathLine(memory.findings[i]);
     if (i == 0 && memory.outcome == Outcome::kFail && !memory.findings[i].advice.empty()) {
       text += Wrap(memory.findings[i].advice, "    ");
     }
@@ -114,6 +122,10 @@ std::string ExperimentText(const Experiment& experiment, bool color) {
     notes += VariantNote(variant, experiment);
     if (!variant.measurements || !variant.verdict) continue;
     const Measurements& measured = *variant.measurements;
+    if (measured.device_growth_bytes.median >= kLeastLeak) {
+      notes += Wrap(absl::StrCat("Under ", variant.name, ", devices grew by ",
+                                 FormatBytes(measured.device_growth_bytes.median), "."));
+    }
     rows += VariantRow(variant.name, measured, &Spread::median, Name(*variant.verdict));
     if (variant.runs == 1) continue;
     rows += VariantRow("  min", measured, &Spread::low, "");
@@ -152,6 +164,11 @@ std::string DiffText(const DiffResult& diff, bool color) {
       {"Not seen, but the second run could have missed it", Style::kBold},
       {"Cured", Style::kGreen}};
   std::string text = SideLine("Before: ", diff.before) + SideLine("After:  ", diff.after);
+  if (!diff.same_loop) {
+    text +=
+        "\n" + Wrap("The runs cannot be compared: the second does not have " +
+                    LoopName(diff.before.loop) + ". --loop FILE:LINE chooses one that both have.");
+  }
   if (diff.changes.empty()) text += "\nNeither run has a finding.\n";
   for (size_t i = 0; i < diff.changes.size(); ++i) {
     const FindingChange& entry = diff.changes[i];
@@ -160,6 +177,7 @@ std::string DiffText(const DiffResult& diff, bool color) {
       absl::StrAppend(&text, "\n", Paint(heading.text, heading.style, color), "\n");
     }
     text += Wrap(ChangeLine(entry), "  - ");
+    if (entry.after && entry.change != Change::kCured) text += PathLine(*entry.after);
   }
   if (diff.before.verdict == Verdict::kInconclusive && !diff.changes.empty()) {
     text += "\nThe first run is inconclusive, so this growth may have been there already.\n";

@@ -22,11 +22,25 @@ cc_library(
 )
 
 cc_library(
+    name = "wording",
+    srcs = ["wording.cc"],
+    hdrs = ["wording.h"],
+    deps = [
+        ":phrases",
+        "//report:model",
+        "//report:units",
+        "@prefix//:absl",
+    ],
+)
+
+cc_library(
     name = "text",
     srcs = [
         "text.cc",
         "text_diagnosis.cc",
         "text_diagnosis.h",
+        "text_loops.cc",
+        "text_loops.h",
         "text_plot.cc",
         "text_plot.h",
         "text_stack.cc",
@@ -46,8 +60,14 @@ cc_library(
 
 cc_library(
     name = "json",
-    srcs = ["json.cc"],
-    hdrs = ["json.h"],
+    srcs = [
+        "json.cc",
+        "json_parts.cc",
+    ],
+    hdrs = [
+        "json.h",
+        "json_parts.h",
+    ],
     # The optimiser would spend most of a minute on the JSON library's templates.
     copts = ["-O1"],
     deps = [

@@ -1,94 +1,10 @@
 #include "report/render/json.h"
 
-#include <cmath>
-
-#include "nlohmann/json.hpp"
+#include "report/render/json_parts.h"
 #include "report/render/phrases.h"
 
 namespace tfleak {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-Json Text(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-Json Positive(int64_t number) { return number > 0 ? Json(number) : Json(); }
-
-// Always a number. Whole bytes, except where the fraction is more than a percent.
-Json Bytes(double bytes) {
-  if (!std::isfinite(bytes)) return 0;
-  if (std::abs(bytes) >= 100 || bytes == std::round(bytes)) return std::llround(bytes);
-  return std::round(bytes * 1000) / 1000;
-}
-
-Json Interval(const Rate& rate) { return Json::array({Bytes(rate.low), Bytes(rate.high)}); }
-
-template <typename T, typename Convert>
-Json Array(const std::vector<T>& items, Convert convert) {
-  Json array = Json::array();
-  for (const T& item : items) array.push_back(convert(item));
-  return array;
-}
-
-Json Place(const std::optional<Location>& location) {
-  if (!location) return nullptr;
-  return {{"file", Text(location->file)}, {"line", Positive(location->line)}};
-}
-
-Json KernelJson(const std::optional<Kernel>& kernel) {
-  if (!kernel) return nullptr;
-  return {{"op", Text(kernel->op)}, {"node", Text(kernel->node)}};
-}
-
-Json DatasetJson(const std::optional<DatasetStage>& dataset) {
-  if (!dataset) return nullptr;
-  return {{"stage", Text(dataset->stage)},
-          {"holder", Text(dataset->holder)},
-          {"path", Text(dataset->path)}};
-}
-
-Json PythonFrame(const Frame& frame) {
-  return {{"file", Text(frame.file)},
-          {"line", Positive(frame.line)},
-          {"function", Text(frame.function)},
-          {"user", frame.user}};
-}
-
-Json NativeFrame(const Frame& frame) {
-  return {{"function", Text(frame.function)},
-          {"module", Text(frame.module)},
-          {"file", Text(frame.file)},
-          {"line", Positive(frame.line)}};
-}
-
-Json AnyFrame(const Frame& frame) {
-  Json json = NativeFrame(frame);
-  json["user"] = frame.user;
-  return json;
-}
-
-Json Source(const SourceExcerpt& source) {
-  if (source.lines.empty()) return nullptr;
-  return {{"first_line", source.first_line}, {"lines", source.lines}};
-}
-
-Json FindingJson(const Finding& finding) {
-  return {{"kind", Name(finding.kind)},
-          {"cause", finding.cause.empty() ? "unknown" : finding.cause},
-          {"explanation", Text(finding.explanation)},
-          {"advice", Text(finding.advice)},
-          {"bytes_per_iteration", Bytes(finding.rate.value)},
-          {"interval", Interval(finding.rate)},
-          {"live_bytes", finding.live_bytes},
-          {"location", Place(finding.location)},
-          {"other_locations", Array(finding.other_locations, Place)},
-          {"source", Source(finding.source)},
-          {"kernel", KernelJson(finding.kernel)},
-          {"dataset", DatasetJson(finding.dataset)},
-          {"device", Text(finding.device)},
-          {"python_stack", Array(finding.python_stack, PythonFrame)},
-          {"native_stack", Array(finding.native_stack, NativeFrame)}};
-}
 
 template <typename Row>
 Json WithGrowth(Json names, const Row& row) {
@@ -111,9 +27,14 @@ Json LineRow(const GroupRow& row) {
 
 Json ModuleRow(const GroupRow& row) { return WithGrowth({{"module", Text(row.module)}}, row); }
 
+Json KeeperRow(const GroupRow& row) {
+  return WithGrowth(KeeperJson(row.keeper.value_or(Keeper{})), row);
+}
+
 Json StackJson(const StackRow& row) {
   return WithGrowth({{"kernel", KernelJson(row.kernel)},
                      {"dataset", DatasetJson(row.dataset)},
+                     {"device", Text(row.device)},
                      {"python_frames", row.python_frames},
                      {"native_frames", row.native_frames}},
                     row);
@@ -131,7 +52,8 @@ Json PartsJson(const RssParts& parts) {
 Json PointJson(const TimelinePoint& point) {
   return {{"iteration", point.iteration},         {"seconds", point.seconds},
           {"rss_bytes", point.rss_bytes},         {"live_bytes", point.live_bytes},
-          {"garbage_bytes", point.garbage_bytes}, {"rss_parts", PartsJson(point.parts)}};
+          {"garbage_bytes", point.garbage_bytes}, {"rss_parts", PartsJson(point.parts)},
+          {"device_bytes", point.device_bytes}};
 }
 
 Json GenerationJson(const Generation& generation) {
@@ -153,25 +75,84 @@ Json PipelineJson(const Pipeline& pipeline) {
 }
 
 Json DeviceJson(const Device& device) {
-  return {{"name", Text(device.name)},
+  return {{"name", Text(device.pool)},
+          {"device", Text(device.name)},
           {"verdict", Name(device.verdict)},
           {"bytes_per_iteration", Bytes(device.rate.value)},
           {"interval", Interval(device.rate)},
           {"live_bytes", device.live_bytes},
+          {"limit_bytes", OrNull(device.limit_bytes)},
+          {"reserved_bytes", OrNull(device.reserved_bytes)},
+          {"iterations_until_full", OrNull(device.iterations_until_full)},
+          {"phrase", DevicePhrase(device)},
           {"by_kernel", Array(device.by_kernel, KernelRow)},
           {"by_line", Array(device.by_line, LineRow)}};
 }
 
-Json IdJson(const ProcessId& id) {
-  return {{"pid", id.pid}, {"host", Text(id.host)}, {"rank", Text(id.rank)}};
+Json JudgementJson(const Judgement& judgement) {
+  Json evidence = Json::object();
+  for (const EvidenceFigure& figure : kEvidenceFigures)
+    evidence[figure.name] = Bytes(judgement.evidence.*figure.bytes);
+  const auto brief = [](const Finding& finding) {
+    Json json = FindingJson(finding);
+    json["python_stack"] = json["native_stack"] = Json::array();
+    return json;
+  };
+  return {{"device", Text(judgement.device)},
+          {"verdict", Name(judgement.verdict)},
+          {"rule", Name(judgement.rule)},
+          {"reason", Text(judgement.reason)},
+          {"bytes_per_iteration", Bytes(judgement.steady_rate.value)},
+          {"interval", Interval(judgement.steady_rate)},
+          {"evidence", evidence},
+          {"findings", Array(judgement.findings, brief)}};
 }
 
-Json IterationsJson(const Iterations& iterations) {
-  return {{"count", iterations.count},
-          {"source", Name(iterations.source)},
-          {"location", Place(iterations.location)},
-          {"warm_up", iterations.warm_up},
-          {"seconds_each", iterations.seconds_each}};
+Json LoopJson(const LoopReport& loop) {
+  Json json = IterationsJson(loop.iterations);
+  json["verdict"] = Name(loop.worst().verdict);
+  json["bytes_per_iteration"] = Bytes(loop.worst().steady_rate.value);
+  json["device"] = Text(loop.worst().device);
+  json["parent"] = OrNull(loop.parent);
+  json["phrase"] = LoopName(loop.iterations);
+  json["begin_seconds"] = loop.begin_seconds;
+  json["end_seconds"] = loop.end_seconds;
+  json["memories"] = Array(loop.memories, JudgementJson);
+  return json;
+}
+
+Json SnapshotJson(const Snapshot& snapshot) {
+  const auto part = [](const Finding& finding) {
+    return Json{{"live_bytes", finding.live_bytes},
+                {"location", Place(finding.location)},
+                {"kernel", KernelJson(finding.kernel)},
+                {"kept_by", finding.kept_by ? KeeperJson(finding.kept_by->keeper) : Json()}};
+  };
+  return {{"device", Text(snapshot.device)},
+          {"seconds", snapshot.seconds},
+          {"live_bytes", snapshot.live_bytes},
+          {"parts", Array(snapshot.parts, part)}};
+}
+
+Json FailureJson(const Failure& failure) {
+  return {{"device", Text(failure.device)},
+          {"requested_bytes", failure.requested_bytes},
+          {"location", Place(failure.location)},
+          {"kernel", KernelJson(failure.kernel)},
+          {"limit_bytes", OrNull(failure.limit_bytes)},
+          {"in_use_bytes", OrNull(failure.in_use_bytes)},
+          {"largest_free_bytes", OrNull(failure.largest_free_bytes)},
+          {"phrase", FailurePhrase(failure)}};
+}
+
+Json OutOfMemoryJson(const OutOfMemory& death) {
+  Json json = FailureJson(death.failure);
+  json["kind"] = Name(death.kind);
+  json["weight_bytes"] = death.weight_bytes;
+  json["optimizer_bytes"] = death.optimizer_bytes;
+  json["other_bytes"] = death.other_bytes;
+  json["batch_share_that_fits"] = OrNull(death.batch_share_that_fits);
+  return json;
 }
 
 Json Sentences(const ProcessReport& process) {
@@ -181,11 +162,6 @@ Json Sentences(const ProcessReport& process) {
           {"loop", LoopPhrase(process.iterations)},
           {"memory", MemoryPhrase(process)},
           {"ending", EndingPhrase(process)}};
-}
-
-template <typename T>
-Json OrNull(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
 }
 
 Json ProcessJson(const ProcessReport& process) {
@@ -203,9 +179,15 @@ Json ProcessJson(const ProcessReport& process) {
   json["sample_bytes"] = process.sample_bytes;
   json["alike"] = Array(process.alike, IdJson);
   json["verdict"] = Name(process.verdict);
+  json["device"] = Text(process.device);
   json["summary"] = Sentences(process);
   json["warnings"] = process.warnings;
   json["iterations"] = IterationsJson(process.iterations);
+  json["loops"] = Array(process.loops, LoopJson);
+  json["main_loop"] = process.loops.empty() ? Json() : Json(process.main_loop);
+  json["out_of_memory"] = process.out_of_memory ? OutOfMemoryJson(*process.out_of_memory) : Json();
+  json["survived_failures"] = Array(process.survived_failures, FailureJson);
+  json["why_no_keepers"] = Text(process.why_no_keepers);
   json["live_bytes_per_iteration"] = Bytes(process.live_rate.value);
   json["live_interval"] = Interval(process.live_rate);
   json["steady_bytes_per_iteration"] = Bytes(process.steady_rate.value);
@@ -223,6 +205,9 @@ Json ProcessJson(const ProcessReport& process) {
   json["by_dataset"] = Array(process.by_dataset, DatasetRow);
   json["by_line"] = Array(process.by_line, LineRow);
   json["by_module"] = Array(process.by_module, ModuleRow);
+  json["by_keeper"] = Array(process.by_keeper, KeeperRow);
+  json["peaks"] = Array(process.peaks, SnapshotJson);
+  json["when_killed"] = process.when_killed ? SnapshotJson(*process.when_killed) : Json();
   json["pipelines"] = Array(process.pipelines, PipelineJson);
   json["devices"] = Array(process.devices, DeviceJson);
   json["timeline"] = Array(timeline, PointJson);
@@ -237,9 +222,7 @@ Json ProcessJson(const ProcessReport& process) {
 std::string RenderJson(const Report& report, JsonLayout layout) {
   Json json = {{"schema", 1}, {"warnings", report.warnings}};
   json["processes"] = Array(report.processes, ProcessJson);
-  return json.dump(layout == JsonLayout::kIndented ? 2 : -1, ' ', /*ensure_ascii=*/true,
-                   Json::error_handler_t::replace) +
-         "\n";
+  return Dump(json, layout == JsonLayout::kIndented ? 2 : -1);
 }
 
 }  // namespace tfleak

@@ -17,6 +17,7 @@ std::vector<Frame> MergedStack(const ProcessReport& process, const StackRow& row
       stack.push_back(std::move(frame));
     }
   };
+  if (!row.device.empty()) stack.push_back({"[device] " + row.device});
   append(row.python_frames);
   if (row.dataset && !row.dataset->stage.empty())
     stack.push_back({"[stage] " + row.dataset->stage});

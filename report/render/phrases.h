@@ -3,16 +3,41 @@
 #ifndef TFLEAK_REPORT_RENDER_PHRASES_H_
 #define TFLEAK_REPORT_RENDER_PHRASES_H_
 
+#include <optional>
 #include <string>
 
 #include "report/model.h"
 
 namespace tfleak {
 
-// "Leak: 600 kB per iteration (95% interval: 580 kB to 620 kB)".
+// "Leak: 600 kB per pass of train.py:24 (step)".
 std::string Headline(const ProcessReport& process);
 
-// How much and how fast: "600 kB per iteration (580 kB to 620 kB), 120 MB in all".
+// "per pass of train.py:27 (fold)", "per request to server.py:12", "per cell".
+std::string PerPass(const Iterations& loop);
+
+// "the loop at train.py:27 (fold)".
+std::string LoopName(const Iterations& loop);
+
+// "1 pass", "400 passes".
+std::string Passes(int64_t count);
+
+// "600 kB per pass (95% interval: 580 kB to 620 kB)".
+std::string RatePhrase(const Rate& rate);
+
+// "histories (list, 5 items, 1 more per pass)".
+std::string KeeperPhrase(const KeptBy& kept_by);
+
+// The way from a root to the keeper, and on from it to the blocks: "> History > .model Sequential".
+std::string PathPhrase(const Keeper& keeper, size_t begin, size_t end);
+
+// "67.1 MB for Sigmoid at train.py:14 on GPU:0", then the pool's state if it is known.
+std::string FailurePhrase(const Failure& failure);
+
+// The host's limit, or a device's.
+std::optional<int64_t> LimitOf(const ProcessReport& process, const std::string& device);
+
+// How much and how fast: "600 kB per pass (95% interval: 580 kB to 620 kB), 120 MB in all".
 std::string GrowthPhrase(const Finding& finding);
 
 // What an iteration is: "400 iterations of train.py:24, 12 ms each; the first 40 are warm-up".
@@ -39,7 +64,7 @@ std::string KernelPhrase(const Kernel& kernel);
 // "made by Map, held by Cache".
 std::string StagePhrase(const DatasetStage& dataset);
 
-// "GPU_0_bfc: leak, 1 kB per iteration (900 B to 1.1 kB), 400 kB in use".
+// "GPU:0: leak, 1 kB per pass, 400 kB of 15 GB in use.", and what nvidia-smi shows if that differs.
 std::string DevicePhrase(const Device& device);
 
 // The finding that the first screen explains. Null where the verdict blames nothing.

@@ -76,7 +76,8 @@ class ProfileWriter {
         {"kernel", kernel.op},     {"node", kernel.node},
         {"stage", dataset.stage},  {"holder", dataset.holder},
         {"host", process.id.host}, {"pid", std::to_string(process.id.pid)},
-        {"rank", process.id.rank}, {"run", process.run}};
+        {"rank", process.id.rank}, {"run", process.run},
+        {"device", row.device}};
     std::vector<std::pair<int64_t, int64_t>> labels;
     for (const auto& [key, text] : texts) {
       if (!text.empty()) labels.push_back({String(key), String(text)});

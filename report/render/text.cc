@@ -11,6 +11,7 @@
 #include "report/render/phrases.h"
 #include "report/render/terminal.h"
 #include "report/render/text_diagnosis.h"
+#include "report/render/text_loops.h"
 #include "report/render/text_plot.h"
 #include "report/render/text_stack.h"
 #include "report/render/text_tables.h"
@@ -33,6 +34,7 @@ struct Grouping {
 };
 
 constexpr Grouping kGroupings[] = {
+    {GroupBy::kKeeper, "Growth by keeper", &ProcessReport::by_keeper},
     {GroupBy::kLine, "Growth by line", &ProcessReport::by_line},
     {GroupBy::kKernel, "Growth by kernel", &ProcessReport::by_kernel},
     {GroupBy::kDataset, "Growth by tf.data stage", &ProcessReport::by_dataset},
@@ -77,7 +79,10 @@ std::string OtherProcesses(const Report& report, size_t first, size_t limit, boo
     if (!process.alike.empty()) absl::StrAppend(&label, " and ", process.alike.size(), " alike");
     std::string verdict = Name(process.verdict);
     if (process.verdict == Verdict::kLeak) {
-      absl::StrAppend(&verdict, ", ", FormatBytes(process.steady_rate.value), "/iteration");
+      absl::StrAppend(&verdict, ", ", FormatBytes(process.headline_rate().value), "/pass");
+    }
+    if (!process.device.empty()) {
+      absl::StrAppend(&verdict, " on ", process.device);
     }
     const Finding* main = MainFinding(process);
     rows.push_back(
@@ -123,9 +128,41 @@ std::string Recording(const ProcessReport& process, bool color) {
   return Field("Setup", absl::StrJoin(parts, ", "), color) + Field("Alike", alike, color);
 }
 
+std::string Peaks(const ProcessReport& process, size_t limit, bool color) {
+  std::string text;
+  for (const Snapshot& peak : process.peaks) {
+    text += Section(absl::StrCat("At the peak of ", peak.device.empty() ? "the host" : peak.device,
+                                 ": ", FormatSize(peak.live_bytes), " live, ",
+                                 FormatSeconds(peak.seconds), " after the start"),
+                    PartsTable(peak.parts, limit), color);
+  }
+  return text;
+}
+
+std::string PostMortem(const ProcessReport& process, bool color) {
+  std::string text;
+  if (process.out_of_memory) {
+    std::vector<Finding> parts;
+    std::copy_if(process.findings.begin(), process.findings.end(), std::back_inserter(parts),
+                 [&](const Finding& finding) {
+                   return finding.device == process.out_of_memory->failure.device;
+                 });
+    text = Section("What filled the memory", PartsTable(parts, kLongTable), color);
+  }
+  if (process.when_killed)
+    text = Section("What filled the memory when the job was killed",
+                   PartsTable(process.when_killed->parts, kLongTable), color);
+  std::vector<std::string> failures;
+  failures.reserve(process.survived_failures.size());
+  for (const Failure& failure : process.survived_failures)
+    failures.push_back(FailurePhrase(failure));
+  return text +
+         Section("Requests that failed, after which the job went on", Bullets(failures), color);
+}
+
 std::string Details(const ProcessReport& process, bool color) {
-  std::string text =
-      Section("Growth since the loop began", TrendPlot(process.timeline, kPlotHeight), color);
+  std::string text = PostMortem(process, color) + Section("Loops", LoopTable(process), color);
+  text += Section("Growth since the loop began", TrendPlot(process.timeline, kPlotHeight), color);
   text += Section("Where the growth of RSS went", RssTable(process.timeline), color);
   text += Findings(process, color);
   for (const Grouping& grouping : kGroupings) {
@@ -144,6 +181,7 @@ std::string Details(const ProcessReport& process, bool color) {
 }
 
 std::string ChosenTable(const ProcessReport& process, GroupBy by, bool color) {
+  if (by == GroupBy::kPeak) return Peaks(process, kLongTable, color);
   std::string title = "Growth by stack, innermost frame first";
   std::string table = by == GroupBy::kStack ? StackTable(process, kLongTable / 5, color) : "";
   for (const Grouping& grouping : kGroupings) {
@@ -228,13 +266,18 @@ std::string RenderText(const Report& report, const TextOptions& options) {
       text += ProcessTitle(process, "", several_hosts) + Diagnosis(process, color);
       text += Section("Warnings", Bullets(process.warnings), color);
       if (i == first) text += OtherProcesses(report, first, kLongTable, color);
+      if (options.explain)
+        text += Section("The rule and the evidence behind each verdict",
+                        Explanation(process, color), color);
+      if (options.explain && !options.by) continue;
       text += options.by ? ChosenTable(process, *options.by, color) : Details(process, color);
     }
   }
   text += Section("Warnings about the capture folder", Bullets(report.warnings), color);
-  if (options.by) return text;
+  if (options.by || options.explain) return text;
   return text +
-         "\nFor more, add --by kernel|dataset|line|stack|module, or --format html -o FILE.\n";
+         "\nFor more, add --by keeper|line|kernel|dataset|stack|module|peak, --explain,\nor "
+         "--format html -o FILE.\n";
 }
 
 std::string RenderWatch(const Report& report, const TextOptions& options) {
@@ -246,6 +289,8 @@ std::string RenderWatch(const Report& report, const TextOptions& options) {
   text += Field("Memory", MemoryPhrase(worst), color);
   for (size_t i = 0; i < std::min(kBriefLines, worst.findings.size()); ++i) {
     text += Field(i == 0 ? "Top" : "", FindingBrief(worst.findings[i]), color);
+    if (const std::optional<KeptBy>& kept_by = worst.findings[i].kept_by; i == 0 && kept_by)
+      text += KeeperFields(*kept_by, color);
   }
   return text + OtherProcesses(report, 0, kBriefLines, color);
 }

@@ -11,12 +11,13 @@
 
 namespace tfleak {
 
-enum class GroupBy { kKernel, kDataset, kLine, kStack, kModule };
+enum class GroupBy { kKernel, kDataset, kLine, kStack, kModule, kKeeper, kPeak };
 
 struct TextOptions {
   bool color = false;  // See UseColor in terminal.h.
   // RenderText shows this one table in full, in place of the trend, findings and short tables.
   std::optional<GroupBy> by;
+  bool explain = false;  // Likewise for the rule and the evidence behind each verdict.
 };
 
 // One screen for the end of a job: the worst process of the newest run, a line for each of the

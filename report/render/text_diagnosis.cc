@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -15,24 +14,19 @@
 namespace tfleak {
 namespace {
 
-constexpr int kMargin = 10;
+constexpr int kMargin = 11;
 constexpr int kFieldWidth = kColumns - kMargin;
 
 std::string Margin(std::string_view label, bool color) {
   return Paint(absl::StrFormat("  %-*s", kMargin - 2, std::string(label)), Style::kDim, color);
 }
 
-std::string SourceLine(const SourceExcerpt& source, int line) {
-  const int64_t index = int64_t{line} - source.first_line;
-  if (index < 0 || index >= static_cast<int64_t>(source.lines.size())) return "";
-  return absl::StrReplaceAll(absl::StripAsciiWhitespace(source.lines[index]), {{"\t", " "}});
-}
-
 std::string Where(const Finding& finding, bool color) {
   if (!finding.location) return "";
   const std::string path = ShortenPath(FileAndLine(*finding.location), kFieldWidth);
-  std::string text = Margin("Line", color) + Paint(path, Style::kBold, color) + "\n";
-  const std::string code = SourceLine(finding.source, finding.location->line);
+  std::string text = Margin("Made at", color) + Paint(path, Style::kBold, color) + "\n";
+  const std::string code =
+      absl::StrReplaceAll(StatementAt(finding.source, finding.location->line), {{"\t", " "}});
   if (!code.empty()) {
     absl::StrAppend(&text, std::string(kMargin, ' '), "> ", KeepStart(code, kFieldWidth - 2), "\n");
   }
@@ -72,15 +66,28 @@ std::string ProcessTitle(const ProcessReport& process, std::string_view prefix, 
 
 std::string VerdictLine(const ProcessReport& process, bool color) {
   Style style = Style::kYellow;
-  if (process.verdict == Verdict::kLeak) style = Style::kRed;
+  if (process.verdict == Verdict::kLeak || process.out_of_memory) style = Style::kRed;
   if (process.verdict == Verdict::kHealthy) style = Style::kGreen;
   return Paint(Wrap(Headline(process)), style, color);
 }
 
+std::string KeeperFields(const KeptBy& kept_by, bool color) {
+  const Keeper& keeper = kept_by.keeper;
+  std::string text = Field("Kept by", KeeperPhrase(kept_by), color);
+  if (keeper.kind == Keeper::Kind::kGarbage)
+    return text + Field("", PathPhrase(keeper, 0, keeper.path.size()), color);
+  const std::string onward = PathPhrase(keeper, keeper.link + 1, keeper.path.size());
+  if (!onward.empty()) text += Field("", "> " + onward, color);
+  // A name of the user's says where it is; a library's structure needs the way to it.
+  if (!keeper.is_users && keeper.link > 0)
+    text += Field("Found in", PathPhrase(keeper, 0, keeper.link + 1), color);
+  return text;
+}
+
 std::string FindingFields(const Finding& finding, bool color) {
-  std::string text = Where(finding, color);
+  std::string text =
+      (finding.kept_by ? KeeperFields(*finding.kept_by, color) : "") + Where(finding, color);
   text += Field("Also at", OtherLines(finding.other_locations), color);
-  text += Field("Device", finding.device, color);
   if (finding.kernel) text += Field("Kernel", KernelPhrase(*finding.kernel), color);
   if (finding.dataset) {
     const std::string& path = finding.dataset->path;
@@ -93,10 +100,15 @@ std::string FindingFields(const Finding& finding, bool color) {
 }
 
 std::string FindingBrief(const Finding& finding) {
-  std::string text = finding.kind == Verdict::kLeak
-                         ? FormatBytes(finding.rate.value) + " per iteration"
-                         : absl::StrCat(FormatSize(finding.live_bytes), " ", Name(finding.kind));
+  std::string text =
+      finding.kind == Verdict::kLeak
+          ? FormatBytes(finding.rate.value) + " " +
+                (finding.loop ? PerPass(*finding.loop) : "per pass")
+          : FormatSize(finding.live_bytes) +
+                (finding.kind == Verdict::kBounded ? "" : std::string(" ") + Name(finding.kind));
   if (finding.location) absl::StrAppend(&text, " at ", BaseNameAndLine(*finding.location));
+  if (finding.kept_by && !finding.kept_by->keeper.name.empty())
+    absl::StrAppend(&text, ", kept by ", finding.kept_by->keeper.name);
   if (!finding.device.empty()) absl::StrAppend(&text, " on ", finding.device);
   return absl::StrCat(text, " (", finding.cause, ")");
 }
@@ -106,17 +118,36 @@ std::string Diagnosis(const ProcessReport& process, bool color) {
   const std::string reason = process.reason + " " + SensitivityPhrase(process);
   if (reason != " ") text += Wrap(reason);
   text += "\n";
+  if (process.out_of_memory)
+    text += Field("Failed", FailurePhrase(process.out_of_memory->failure), color);
   if (const Finding* main = MainFinding(process)) {
+    if (process.out_of_memory) text += Field("Largest", GrowthPhrase(*main), color);
     text += FindingFields(*main, color);
-    // The headline has the rate of all leaks together, so say if this is only a part.
-    if (process.verdict == Verdict::kLeak && main->rate.value < 0.9 * process.steady_rate.value) {
-      text += Field("Share", GrowthPhrase(*main), color);
+    if (!main->kept_by && main->kind != Verdict::kAllocatorRetention)
+      text += Field("Keeper", process.why_no_keepers, color);
+    if (process.verdict == Verdict::kLeak && !process.out_of_memory) {
+      // The headline has the rate of all leaks together, so say if this is only a part.
+      const bool is_part = main->rate.value < 0.9 * process.headline_rate().value;
+      text += is_part ? Field("Share", GrowthPhrase(*main), color)
+                      : Field("Rate", RatePhrase(process.headline_rate()), color);
     }
   }
-  text += Field("Loop", LoopPhrase(process.iterations), color);
-  text += Field("Memory", MemoryPhrase(process), color);
+  if (!process.out_of_memory || process.iterations.source != IterationSource::kTime)
+    text += Field("Loop", LoopPhrase(process.iterations), color);
+  if (process.device.empty() &&
+      (!process.out_of_memory || process.out_of_memory->failure.device.empty()))
+    text += Field("Memory", MemoryPhrase(process), color);
+  if (process.when_killed && !process.when_killed->parts.empty()) {
+    text += Field("Killed",
+                  absl::StrCat("with ", FormatSize(process.when_killed->live_bytes),
+                               " live; the largest part was ",
+                               FindingBrief(process.when_killed->parts[0]), "."),
+                  color);
+  }
   for (const Device& device : process.devices) {
-    if (device.verdict != Verdict::kHealthy) text += Field("Device", DevicePhrase(device), color);
+    if (!process.out_of_memory &&
+        (device.verdict != Verdict::kHealthy || process.devices.size() == 1))
+      text += Field("Device", DevicePhrase(device), color);
   }
   if (!process.alike.empty()) {
     const size_t count = process.alike.size();

@@ -19,10 +19,13 @@ std::string ProcessTitle(const ProcessReport& process, std::string_view prefix, 
 // The headline in the colour of its verdict.
 std::string VerdictLine(const ProcessReport& process, bool color);
 
-// The line, kernel, stage, cause and cure, as fields.
+// The keeper and its path, as fields.
+std::string KeeperFields(const KeptBy& kept_by, bool color);
+
+// The keeper, line, kernel, stage, cause and cure, as fields.
 std::string FindingFields(const Finding& finding, bool color);
 
-// A finding in a few words: "600 kB per iteration, graph-growth, train.py:28".
+// A finding in a few words: "600 kB per pass at train.py:28, kept by outputs (tensors-kept)".
 std::string FindingBrief(const Finding& finding);
 
 // The verdict, its reason, the main finding, the loop, the time left and growing devices.

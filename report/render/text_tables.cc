@@ -16,9 +16,16 @@ using Row = std::vector<std::string>;
 
 std::string OrDash(const std::string& text) { return text.empty() ? "-" : text; }
 
+std::string NameOf(const Keeper& keeper) {
+  return keeper.kind == Keeper::Kind::kContainer ? keeper.name
+         : keeper.kind == Keeper::Kind::kGarbage ? "(garbage)"
+                                                 : "(nothing)";
+}
+
 Row Heading(GroupBy by) {
   if (by == GroupBy::kKernel) return {"op", "node"};
   if (by == GroupBy::kDataset) return {"stage", "path"};
+  if (by == GroupBy::kKeeper) return {"keeper", "type"};
   return {by == GroupBy::kLine ? "line" : "module"};
 }
 
@@ -26,6 +33,7 @@ Row Names(const GroupRow& row, GroupBy by) {
   if (by == GroupBy::kKernel && row.kernel) return {row.kernel->op, row.kernel->node};
   if (by == GroupBy::kDataset && row.dataset) return {row.dataset->stage, row.dataset->path};
   if (by == GroupBy::kLine && row.location) return {FileAndLine(*row.location)};
+  if (by == GroupBy::kKeeper && row.keeper) return {NameOf(*row.keeper), row.keeper->type};
   return {by == GroupBy::kModule ? row.module : ""};
 }
 
@@ -49,7 +57,7 @@ std::vector<Frame> Resolve(const std::vector<uint32_t>& indexes, const ProcessRe
 
 std::string GroupTable(const std::vector<GroupRow>& rows, GroupBy by, size_t limit) {
   if (rows.empty()) return "";
-  std::vector<Row> table = {Join({"per iteration", "in all"}, Heading(by))};
+  std::vector<Row> table = {Join({"per pass", "in all"}, Heading(by))};
   for (size_t i = 0; i < std::min(limit, rows.size()); ++i) {
     table.push_back(Join({FormatBytes(rows[i].bytes_per_iteration), FormatSize(rows[i].live_bytes)},
                          Names(rows[i], by)));
@@ -62,13 +70,27 @@ std::string StackTable(const ProcessReport& process, size_t limit, bool color) {
   for (size_t i = 0; i < std::min(limit, process.by_stack.size()); ++i) {
     const StackRow& row = process.by_stack[i];
     absl::StrAppend(&text, i == 0 ? "" : "\n", i + 1, ". ", FormatBytes(row.bytes_per_iteration),
-                    " per iteration, ", FormatSize(row.live_bytes), " in all\n");
+                    " per pass, ", FormatSize(row.live_bytes), " in all\n");
+    text += Field("Device", row.device, color);
     if (row.kernel) text += Field("Kernel", KernelPhrase(*row.kernel), color);
     if (row.dataset) text += Field("Stage", StagePhrase(*row.dataset), color);
     text += FoldedStacks(Resolve(row.python_frames, process), Resolve(row.native_frames, process),
                          color);
   }
   return text + LeftOut(process.by_stack.size(), limit);
+}
+
+std::string PartsTable(const std::vector<Finding>& parts, size_t limit) {
+  if (parts.empty()) return "";
+  std::vector<Row> table = {{"live", "keeper", "made at", "op"}};
+  for (size_t i = 0; i < std::min(limit, parts.size()); ++i) {
+    const Finding& part = parts[i];
+    table.push_back(
+        Join({FormatSize(part.live_bytes)}, {part.kept_by ? NameOf(part.kept_by->keeper) : "",
+                                             part.location ? BaseNameAndLine(*part.location) : "",
+                                             part.kernel ? part.kernel->op : ""}));
+  }
+  return Table(table, 1);
 }
 
 std::string RssTable(const std::vector<TimelinePoint>& timeline) {

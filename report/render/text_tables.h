@@ -11,11 +11,14 @@
 
 namespace tfleak {
 
-// The first `limit` rows, and how many were left out. `by` is not kStack.
+// The first `limit` rows, and how many were left out. `by` is not kStack or kPeak.
 std::string GroupTable(const std::vector<GroupRow>& rows, GroupBy by, size_t limit);
 
 // The first `limit` rows of `process.by_stack`, each with its stacks.
 std::string StackTable(const ProcessReport& process, size_t limit, bool color);
+
+// What a memory held at one moment: the first `limit` parts.
+std::string PartsTable(const std::vector<Finding>& parts, size_t limit);
 
 // The growth of RSS over the whole loop, part by part.
 std::string RssTable(const std::vector<TimelinePoint>& timeline);

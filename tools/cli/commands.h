@@ -39,6 +39,7 @@ struct ReportOptions {
   std::string format = "text";
   std::string output;  // Empty for standard output.
   std::string by;
+  bool explain = false;
 };
 int ReportCommand(const ReportOptions& options);
 
@@ -51,6 +52,7 @@ int SummaryCommand(const SummaryOptions& options);
 struct DiffOptions {
   std::string before;
   std::string after;
+  AnalyzeOptions analyze;
   std::string format = "text";
 };
 int DiffCommand(const DiffOptions& options);
@@ -67,6 +69,7 @@ int CheckCommand(const CheckOptions& options);
 
 struct WatchOptions {
   std::string folder;
+  AnalyzeOptions analyze;
   double interval_seconds = 2;
   bool once = false;
 };

@@ -1,6 +1,7 @@
 // The command line of `tfleak`. docs/commands.md is its reference.
 
 #include <algorithm>
+#include <filesystem>
 #include <iostream>
 #include <memory>
 #include <string>
@@ -70,10 +71,27 @@ void AddRecordingFlags(CLI::App& command, Job& job, std::string& folder) {
               "The loop whose passes are the iterations");
 }
 
+void AddOwnFlag(CLI::App& command, AnalyzeOptions& analyze) {
+  const auto absolute = [](const std::string& own) {
+    return own.find('/') == std::string::npos
+               ? own
+               : std::filesystem::absolute(own).lexically_normal().string();
+  };
+  command.add_option("--own", analyze.own, "Count this installed package as your code")
+      ->type_name("PACKAGE|PATH")
+      ->allow_extra_args(false)
+      ->transform(absolute);
+}
+
+void AddLoopFlags(CLI::App& command, AnalyzeOptions& analyze) {
+  command.add_option("--loop", analyze.loop, "Only this loop, or the marks of this name")
+      ->type_name("FILE:LINE|NAME");
+  AddOwnFlag(command, analyze);
+}
+
 void AddSelectionFlags(CLI::App& command, AnalyzeOptions& analyze) {
   command.add_option("--pid", analyze.pid, "Only this process")->type_name("PID");
-  command.add_option("--loop", analyze.loop, "The iterations are the marks of this name")
-      ->type_name("NAME");
+  AddLoopFlags(command, analyze);
 }
 
 CLI::App& AddRun(CLI::App& app, RunOptions& options) {
@@ -116,8 +134,11 @@ CLI::App& AddReport(CLI::App& app, ReportOptions& options) {
             "Default: text");
   report.add_option("-o,--output", options.output, "Write here, not to standard output")
       ->type_name("FILE");
-  AddChoice(report, "--by", options.by, {"kernel", "dataset", "line", "stack", "module"},
+  AddChoice(report, "--by", options.by,
+            {"kernel", "dataset", "line", "stack", "module", "keeper", "peak"},
             "Show this one table in full, in the text format");
+  report.add_flag("--explain", options.explain,
+                  "Show the rule and the evidence behind each verdict");
   AddSelectionFlags(report, options.analyze);
   return report;
 }
@@ -137,6 +158,7 @@ CLI::App& AddDiff(CLI::App& app, DiffOptions& options) {
   AddFolder(diff, "BEFORE", options.before, "The capture folder from before the change");
   AddFolder(diff, "AFTER", options.after, "The one from after it");
   AddChoice(diff, "--format", options.format, {"text", "json"}, "Default: text");
+  AddLoopFlags(diff, options.analyze);
   return diff;
 }
 
@@ -176,6 +198,7 @@ CLI::App& AddWatch(CLI::App& app, WatchOptions& options) {
       ->type_name("SECONDS")
       ->check(CLI::Range(0.01, 86400.0).description(""));
   watch.add_flag("--once", options.once, "Show one update and exit");
+  AddLoopFlags(watch, options.analyze);
   return watch;
 }
 

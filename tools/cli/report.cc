@@ -20,10 +20,11 @@ std::string Render(const Report& report, const ReportOptions& options) {
   if (options.format == "pprof") return RenderPprof(report);
   if (options.format == "folded") return RenderFolded(report);
   const std::map<std::string, std::optional<GroupBy>> groupings = {
-      {"", std::nullopt},       {"kernel", GroupBy::kKernel}, {"dataset", GroupBy::kDataset},
-      {"line", GroupBy::kLine}, {"stack", GroupBy::kStack},   {"module", GroupBy::kModule}};
-  return RenderText(report,
-                    {options.output.empty() && UseColor(STDOUT_FILENO), groupings.at(options.by)});
+      {"", std::nullopt},           {"kernel", GroupBy::kKernel}, {"dataset", GroupBy::kDataset},
+      {"line", GroupBy::kLine},     {"stack", GroupBy::kStack},   {"module", GroupBy::kModule},
+      {"keeper", GroupBy::kKeeper}, {"peak", GroupBy::kPeak}};
+  return RenderText(report, {options.output.empty() && UseColor(STDOUT_FILENO),
+                             groupings.at(options.by), options.explain});
 }
 
 }  // namespace

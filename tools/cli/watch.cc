@@ -42,7 +42,7 @@ int WatchCommand(const WatchOptions& options) {
   const absl::Time deadline = absl::Now() + kTimeToAppear;
   for (;;) {
     const absl::Time start = absl::Now();
-    const absl::StatusOr<Report> report = AnalyzeFolder(options.folder);
+    const absl::StatusOr<Report> report = AnalyzeFolder(options.folder, options.analyze);
     if (!report.ok()) {
       if (options.once || start > deadline || !Rest(absl::Milliseconds(250), ctrl_c)) {
         return Fail(report.status());

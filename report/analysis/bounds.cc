@@ -1,0 +1,92 @@
+#include "report/analysis/bounds.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "report/analysis/thresholds.h"
+
+namespace tfleak {
+namespace {
+
+// A container that was full while the group went on growing does not limit it: its items grow.
+std::optional<double> CeilingOfContainer(const Profile& profile, const MeasuredGroup& group) {
+  const Keeper* keeper = group.keeper;
+  if (keeper == nullptr || !keeper->most_items || keeper->lengths.empty()) return std::nullopt;
+  const Capture& capture = profile.contexts.capture;
+  const auto most = static_cast<double>(*keeper->most_items);
+  const auto full = std::find_if(
+      keeper->lengths.begin(), keeper->lengths.end(),
+      [&](const Keeper::Length& length) { return length.items >= *keeper->most_items; });
+  const Keeper::Length seen = full != keeper->lengths.end() ? *full : keeper->lengths.back();
+  if (seen.items <= 0) return std::nullopt;
+  const Series live = LiveBytesOf(capture, group.members);
+  size_t point = 0;
+  while (point + 1 < live.size() && capture.points[point].clock < seen.clock) ++point;
+  const double ceiling = live[point] / static_cast<double>(seen.items) * most;
+  if (ceiling < kLeastShareOfPlateau * live[profile.loop.points.back()]) return std::nullopt;
+  return ceiling;
+}
+
+// Keras's `predict` gathers the outputs of its batches, joins them and lets them go.
+bool WasGatheredByLibrary(const Profile& profile, const MeasuredGroup& group) {
+  const Loop& loop = profile.loop;
+  if (loop.record.kind != LoopKind::kLibrary ||
+      (group.keeper != nullptr && IsUsersContainer(*group.keeper)))
+    return false;
+  const Capture& capture = profile.contexts.capture;
+  const Series live = LiveBytesOf(capture, group.members);
+  for (size_t point = loop.end;
+       point < live.size() && capture.points[point].kind <= PointKind::kScriptEnd; ++point) {
+    if (live[point] < live[loop.points[0]] + group.bytes / 2) return true;
+  }
+  return false;
+}
+
+// A loop that trains could have run for any time, so what it keeps is a leak whatever follows.
+bool WasLoaded(const Profile& profile, MeasuredGroup& group) {
+  const Loop& loop = profile.loop;
+  if (loop.is_time() || loop.changes_variables ||
+      (loop.record.entries > 1 && loop.record.parent != 0))
+    return false;
+  // A few passes that precede the work are its warm-up, whatever they fill.
+  if (loop.length == Evidence::Length::kShort && group.cause->scope == Cause::kStore)
+    return loop.work_followed;
+  if (!group.cause->may_be_loaded) return false;
+  if (WasGatheredByLibrary(profile, group)) return true;
+  const Keeper* keeper = group.keeper;
+  const std::optional<NameUse> use =
+      keeper != nullptr && keeper->is_users
+          ? profile.contexts.stacks.UseOf(keeper->name, loop.iterations.statement)
+          : std::nullopt;
+  if (!use) return loop.work_followed;
+  if (use->line == 0) return false;
+  const bool loaded = loop.work_followed || use->joins;
+  if (loaded) group.used_at = {loop.iterations.statement.file, use->line};
+  return loaded;
+}
+
+}  // namespace
+
+Series LiveBytesOf(const Capture& capture, const std::vector<Member>& members) {
+  Series shares(capture.contexts.size());
+  for (const Member& member : members) shares[member.context] += member.share;
+  Series live(capture.points.size());
+  for (const Capture::Change& change : capture.changes)
+    live[change.point] +=
+        shares[change.context] * (change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes);
+  std::partial_sum(live.begin(), live.end(), live.begin());
+  return live;
+}
+
+void FindBound(const Profile& profile, MeasuredGroup& group) {
+  if ((group.ceiling = CeilingOfContainer(profile, group))) {
+    group.bound = Bound::kLimit;
+  } else if (WasLoaded(profile, group)) {
+    group.bound = Bound::kLoaded;
+  } else if (group.shape.kind == Shape::kSlowing) {
+    group.ceiling = group.shape.plateau;
+    if (group.bytes >= kLeastShareOfPlateau * group.shape.plateau) group.bound = Bound::kSlowing;
+  }
+}
+
+}  // namespace tfleak

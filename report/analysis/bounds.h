@@ -1,0 +1,20 @@
+// The evidence that a group which was still growing as its loop ended is no leak.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_BOUNDS_H_
+#define TFLEAK_REPORT_ANALYSIS_BOUNDS_H_
+
+#include <vector>
+
+#include "report/analysis/growth.h"
+
+namespace tfleak {
+
+// Sets the group's bound, if it has one, and its ceiling or the line that uses it.
+void FindBound(const Profile& profile, MeasuredGroup& group);
+
+// The live bytes of the members at each point of the capture.
+Series LiveBytesOf(const Capture& capture, const std::vector<Member>& members);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_BOUNDS_H_

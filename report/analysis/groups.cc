@@ -1,0 +1,109 @@
+#include "report/analysis/groups.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "report/analysis/profile.h"
+
+namespace tfleak {
+namespace {
+
+constexpr size_t kMostGroups = 4096;
+
+// A keeper; or else a cause, a line, and an op or a holder.
+using Key =
+    std::tuple<const Keeper*, std::string_view, std::pair<std::string_view, int>, std::string_view>;
+
+template <typename Pointer>
+using Weights = std::map<Pointer, double>;
+
+template <typename Pointer>
+Pointer Heaviest(const Weights<Pointer>& weights) {
+  const auto most =
+      std::max_element(weights.begin(), weights.end(),
+                       [](const auto& a, const auto& b) { return a.second < b.second; });
+  return most == weights.end() ? nullptr : most->first;
+}
+
+double Total(const Weights<const Keeper*>& weights) {
+  double total = 0;
+  for (const auto& [keeper, weight] : weights) total += weight;
+  return total;
+}
+
+Weights<const Keeper*> SearchedKeepers(const KeeperMap& keepers, uint32_t context) {
+  Weights<const Keeper*> shares;
+  for (const KeeperShare& share : keepers.of_context[context]) {
+    const Keeper& keeper = keepers.keepers[share.keeper];
+    if (keeper.kind != Keeper::Kind::kGarbage && share.share > 0) shares[&keeper] += share.share;
+  }
+  return shares;
+}
+
+Key KeyByOrigin(const Contexts& contexts, uint32_t context, const Cause& cause) {
+  const ContextRecord& record = contexts.capture.contexts[context];
+  const StagePath& path = contexts.PathOf(context);
+  if (path.holder >= 0)
+    return {nullptr, cause.name, contexts.LineOf(context), path.steps[path.holder].name};
+  if (cause.scope != Cause::kData) return {nullptr, cause.name, {}, {}};
+  return {nullptr, cause.name, contexts.LineOf(context),
+          contexts.capture.strings[record.node != 0 ? record.op : 0]};
+}
+
+}  // namespace
+
+std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers,
+                              const Facts& facts, const Series& bytes,
+                              const std::function<bool(uint32_t)>& owned) {
+  // A search sees only the contexts that had a live sample then. The others follow their like.
+  std::vector<Key> keys(contexts.size());
+  std::map<Key, Weights<const Keeper*>> keepers_of_key;
+  for (uint32_t context = 0; context < contexts.size(); ++context) {
+    if (bytes[context] == 0) continue;
+    keys[context] =
+        KeyByOrigin(contexts, context, CauseOf(SignsOf(contexts, context, nullptr), facts));
+    for (const auto& [keeper, share] : SearchedKeepers(keepers, context))
+      keepers_of_key[keys[context]][keeper] += share * bytes[context];
+  }
+
+  std::map<std::pair<bool, Key>, Group> by_key;
+  for (uint32_t context = 0; context < contexts.size(); ++context) {
+    if (bytes[context] == 0) continue;
+    Weights<const Keeper*> shares = SearchedKeepers(keepers, context);
+    if (shares.empty()) shares = {{Heaviest(keepers_of_key[keys[context]]), 1}};
+    const double total = Total(shares);
+    for (const auto& [keeper, share] : shares) {
+      const Cause& cause = CauseOf(SignsOf(contexts, context, keeper), facts);
+      Key key = KeyByOrigin(contexts, context, cause);
+      const bool by_keeper = keeper != nullptr && keeper->kind == Keeper::Kind::kContainer &&
+                             (cause.scope == Cause::kData || IsUsersContainer(*keeper));
+      if (by_keeper) key = {keeper, {}, {}, {}};
+      if (by_key.size() >= kMostGroups && by_key.count({owned(context), key}) == 0)
+        key = {nullptr, cause.name, {}, {}};
+      Group& group = by_key[{owned(context), key}];
+      group.owned = owned(context);
+      group.members.push_back({context, share / total, keeper, &cause});
+    }
+  }
+
+  std::vector<Group> groups;
+  for (auto& [key, group] : by_key) {
+    Weights<const Cause*> causes;
+    Weights<const Keeper*> holders;
+    double total = 0;
+    for (const Member& member : group.members) {
+      const double weight = member.share * bytes[member.context];
+      causes[member.cause] += weight;
+      if (member.keeper != nullptr) holders[member.keeper] += weight;
+      total += weight;
+    }
+    group.cause = Heaviest(causes);
+    group.keeper = Heaviest(holders);
+    if (group.keeper != nullptr) group.keeper_share = holders[group.keeper] / total;
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+}  // namespace tfleak

@@ -1,0 +1,42 @@
+// Stage 3: the contexts of one memory, gathered by keeper, or by cause and line where none is
+// known.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_GROUPS_H_
+#define TFLEAK_REPORT_ANALYSIS_GROUPS_H_
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "report/analysis/causes.h"
+#include "report/analysis/contexts.h"
+#include "report/analysis/statistics.h"
+#include "report/keepers/keepers.h"
+
+namespace tfleak {
+
+// Some of a context's blocks. One context can feed several keepers.
+struct Member {
+  uint32_t context;
+  double share;
+  const Keeper* keeper;  // Null if it is unknown.
+  const Cause* cause;
+};
+
+// What would make one finding.
+struct Group {
+  std::vector<Member> members;
+  const Cause* cause = nullptr;    // Of most of its bytes.
+  const Keeper* keeper = nullptr;  // Likewise; null if it is unknown.
+  double keeper_share = 0;
+  bool owned = true;  // See LoopSeries::Owns.
+};
+
+// `bytes` weighs each context, and those for which it is 0 are left out.
+std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers,
+                              const Facts& facts, const Series& bytes,
+                              const std::function<bool(uint32_t)>& owned);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_GROUPS_H_

@@ -1,0 +1,164 @@
+#include "report/analysis/judge.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "report/analysis/findings.h"
+#include "report/analysis/thresholds.h"
+#include "report/analysis/verdict.h"
+
+namespace tfleak {
+namespace {
+
+constexpr size_t kMostFindings = 12;
+
+Series PartOf(const std::vector<TimelinePoint>& timeline, int64_t RssParts::*part) {
+  Series values;
+  values.reserve(timeline.size());
+  for (const TimelinePoint& point : timeline)
+    values.push_back(static_cast<double>(point.parts.*part));
+  return values;
+}
+
+// Such a pool doubles now and then, which looks like growth that has stopped.
+bool UnhookedPoolGrew(const Profile& profile) {
+  const Capture& capture = profile.contexts.capture;
+  return std::any_of(capture.changes.begin(), capture.changes.end(), [&](const auto& change) {
+    const ContextRecord& context = capture.contexts[change.context];
+    return change.birth > profile.loop.points[profile.loop.warm] &&
+           context.domain == Domain::kHeap &&
+           (profile.contexts.stacks.CluesOf(context.native) & kPoolGrowth) != 0;
+  });
+}
+
+// Only the host's own pools have no name here. The reserve of the others, such as a device's table
+// of handles or pinned memory, is TensorFlow's way to work and no retention.
+Series ReserveOfHostPools(const Profile& profile) {
+  const Capture& capture = profile.contexts.capture;
+  std::set<uint32_t> others;
+  for (const ContextRecord& context : capture.contexts) {
+    if (context.domain == Domain::kPoolReserve && context.pool != 0) others.insert(context.pool);
+  }
+  CohortSum reserve(profile.loop, 0);
+  for (uint32_t number = 0; number < profile.contexts.size(); ++number) {
+    const ContextRecord& context = capture.contexts[number];
+    if (others.count(context.pool) != 0 ||
+        (context.domain != Domain::kPoolReserve && context.domain != Domain::kPool))
+      continue;
+    reserve.Add(profile.series.Of(number), Part::kAll, context.domain == Domain::kPool ? -1 : 1);
+  }
+  return reserve.Levels();
+}
+
+void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline,
+              Judgement& judgement) {
+  const Loop& loop = profile.loop;
+  Evidence& evidence = judgement.evidence;
+  Series rss;
+  for (const TimelinePoint& point : timeline) rss.push_back(static_cast<double>(point.rss_bytes));
+  evidence.rss_growth_bytes = std::max(FinalLevel(rss), rss.back()) - rss[0];
+  evidence.sample_gap = profile.sample_gap;
+  evidence.unhooked_pool = UnhookedPoolGrew(profile);
+  if (loop.length != Evidence::Length::kEnough || loop.is_inner) return;
+
+  std::vector<Finding> kept_findings;
+  for (const auto& [kept, cause] :
+       {std::pair(PartOf(timeline, &RssParts::allocator_kept), &kFreedMemoryKept),
+        std::pair(ReserveOfHostPools(profile), &kPoolReserve)}) {
+    // What the first pass's temporaries leave behind is ordinary warm-up.
+    const double level = FinalLevel(kept);
+    if (level < kLeastStore || level - std::max(kept[1], 0.0) < kLeastStore / 2) continue;
+    kept_findings.insert(
+        level > evidence.retained_bytes ? kept_findings.begin() : kept_findings.end(),
+        DescribeRetention(profile, *cause, kept));
+    evidence.retained_bytes += level;
+  }
+  judgement.findings.insert(judgement.findings.end(), kept_findings.begin(), kept_findings.end());
+
+  Series unseen = PartOf(timeline, &RssParts::unexplained);
+  AddTo(unseen, PartOf(timeline, &RssParts::mappings));
+  const Shape shape = FindShape(loop.x, unseen, loop.warm, 0);
+  if (shape.grows() && shape.rise > (rss.back() - rss[shape.from]) / 2)
+    evidence.unseen_bytes = shape.rise;
+}
+
+// Without a loop, growth is known to be the job's only if the user's own code makes or keeps it.
+bool MayBeSetUp(const Profile& profile, const Growth& growth) {
+  const Loop& loop = profile.loop;
+  const Contexts& contexts = profile.contexts;
+  if (!loop.is_time() || growth.steady.empty() || contexts.capture.header.python_version.empty() ||
+      loop.Span(0) * loop.iterations.seconds_each >= kLongestSetUpSeconds)
+    return false;
+  const MeasuredGroup& group = growth.steady[0];
+  if (group.keeper != nullptr && IsUsersContainer(*group.keeper)) return false;
+  return std::none_of(group.members.begin(), group.members.end(), [&](const Member& member) {
+    const uint32_t stack = contexts.capture.contexts[member.context].python;
+    return stack == 0 || contexts.stacks.IsUsers(stack);
+  });
+}
+
+bool IsOfNote(const MeasuredGroup& group, const Evidence& evidence) {
+  if (group.bound != Bound::kFilled && group.bound != Bound::kPile) return true;
+  const double total = group.bound == Bound::kFilled ? evidence.filled_bytes : evidence.piled_bytes;
+  return total >= kLeastStore && group.bytes >= total / 10;
+}
+
+bool Explains(const Finding& finding, const Ruling& ruling) {
+  constexpr std::pair<Rule, Bound> kBounds[] = {{Rule::kLimitedContainer, Bound::kLimit},
+                                                {Rule::kSlowing, Bound::kSlowing},
+                                                {Rule::kLoaded, Bound::kLoaded},
+                                                {Rule::kPile, Bound::kPile},
+                                                {Rule::kFilled, Bound::kFilled}};
+  for (const auto& [rule, bound] : kBounds) {
+    if (rule == ruling.rule) return finding.bound == bound;
+  }
+  return finding.kind == ruling.verdict;
+}
+
+}  // namespace
+
+Judgement Judge(const Profile& profile, const std::string& device, const Growth& growth,
+                const std::vector<TimelinePoint>& timeline, std::vector<Finding> piles,
+                bool ran_out) {
+  const Loop& loop = profile.loop;
+  Judgement judgement{device};
+  Evidence& evidence = judgement.evidence = growth.evidence;
+  evidence.length = loop.length;
+  evidence.passes = loop.iterations.count;
+  evidence.ran_out = ran_out;
+  evidence.may_be_set_up = MayBeSetUp(profile, growth);
+  const std::vector<NoteRecord>& notes = profile.contexts.capture.notes;
+  evidence.blind_spot = std::any_of(notes.begin(), notes.end(), [](const NoteRecord& note) {
+    return note.kind == NoteKind::kBlindSpot;
+  });
+  judgement.steady_rate = growth.steady_rate;
+
+  std::vector<Finding>& findings = judgement.findings;
+  for (const MeasuredGroup& group : growth.steady)
+    findings.push_back(Describe(profile, group, Verdict::kLeak));
+  if (evidence.garbage_bytes >= kLeastGarbage)
+    findings.push_back(Describe(profile, growth.garbage, Verdict::kGcCycles));
+  for (const MeasuredGroup& group : growth.bounded) {
+    if (IsOfNote(group, evidence)) findings.push_back(Describe(profile, group, Verdict::kBounded));
+  }
+  if (evidence.piled_bytes < kLeastStore) {
+    for (Finding& pile : piles) {
+      evidence.piled_bytes += static_cast<double>(pile.live_bytes);
+      findings.push_back(std::move(pile));
+    }
+  }
+  if (device.empty() && loop.size() >= 2) WeighRss(profile, timeline, judgement);
+
+  const Ruling ruling = Decide(evidence);
+  judgement.rule = ruling.rule;
+  judgement.verdict = ruling.verdict;
+  if (ruling.rule <= Rule::kTooFewPasses) findings.clear();
+  std::stable_sort(findings.begin(), findings.end(), [&](const Finding& a, const Finding& b) {
+    return Explains(a, ruling) && !Explains(b, ruling);
+  });
+  findings.resize(std::min(findings.size(), kMostFindings));
+  return judgement;
+}
+
+}  // namespace tfleak

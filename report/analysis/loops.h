@@ -1,0 +1,64 @@
+// Stage 1: the job as a tree of loops, each with its unit and the points at which its passes began.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_LOOPS_H_
+#define TFLEAK_REPORT_ANALYSIS_LOOPS_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "capture/reader.h"
+#include "report/analysis/stacks.h"
+#include "report/analysis/statistics.h"
+#include "report/model.h"
+
+namespace tfleak {
+
+struct Loop {
+  LoopRecord record;             // Its id is 0 where slices of time stand in for passes.
+  std::optional<size_t> parent;  // Indexes the same list.
+  Iterations iterations;
+  Evidence::Length length = Evidence::Length::kEnough;
+  std::vector<uint32_t> points;  // Index Capture::points. May be empty.
+  Series x;                      // Passes finished at each.
+  size_t warm = 0;               // The first of them after warm-up.
+  uint32_t end = 0;              // The capture's last point that is known to lie inside the loop.
+  // For each point, whether the passes since the one before lay well inside one run of the loop,
+  // away from where the loop around it began it anew.
+  std::vector<bool> interior;
+  // Whether the loop's variables die with a function, so that garbage at exit proves nothing.
+  bool in_function = false;
+  // Whether a loop that ran enough begins it again and again. Garbage and RSS, which come and go
+  // within such a pass, are then that loop's to judge.
+  bool is_inner = false;
+  bool changes_variables = false;
+  // Whether the job then went on to other work: training, or another loop of some length.
+  bool work_followed = false;
+
+  size_t size() const { return points.size(); }
+  double Span(size_t from) const { return from < size() ? x.back() - x[from] : 0; }
+  bool is_time() const { return iterations.source == IterationSource::kTime; }
+  // The passes finished by the point with this clock.
+  double PassesAt(const Capture& capture, uint32_t clock) const;
+  // A figure of the capture's points, at each of the loop's.
+  Series Gauge(const Capture& capture, uint64_t PointRecord::*field) const;
+};
+
+struct LoopChoice {
+  std::string loop;  // The name of marks, or FILE:LINE. Only that loop is judged.
+  // The loop by which another run was judged. If this run has it too, only that loop is judged.
+  std::optional<Iterations> same_loop;
+};
+
+// The loops to judge, each after the one around it; at least one. With none, time stands in.
+std::vector<Loop> FindLoops(const Capture& capture, const Stacks& stacks, const LoopChoice& choice);
+
+// The id of the loop that --stop-after counted and ended; 0 if it ended none.
+uint32_t StoppedLoop(const Capture& capture);
+
+Iterations IterationsOf(const Capture& capture, const Stacks& stacks, const LoopRecord& loop);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_LOOPS_H_

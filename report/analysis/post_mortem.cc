@@ -1,0 +1,173 @@
+#include "report/analysis/post_mortem.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+
+#include "capture/loop_choice.h"
+#include "capture/strings.h"
+#include "report/analysis/findings.h"
+#include "report/analysis/groups.h"
+#include "report/analysis/spans.h"
+#include "report/analysis/thresholds.h"
+
+namespace tfleak {
+namespace {
+
+constexpr size_t kMostParts = 12;
+
+uint32_t PointAt(const Capture& capture, uint32_t clock) {
+  const auto& points = capture.points;
+  return std::partition_point(points.begin(), points.end() - 1,
+                              [&](const PointRecord& point) { return point.clock < clock; }) -
+         points.begin();
+}
+
+std::optional<int64_t> IfKnown(uint64_t bytes) {
+  return bytes == 0 ? std::nullopt : std::optional<int64_t>(bytes);
+}
+
+Failure DescribeFailure(const Contexts& contexts, const FailureRecord& record) {
+  Failure failure{contexts.DeviceOf(record.context),
+                  static_cast<int64_t>(record.requested),
+                  contexts.stacks.LocationOf(contexts.BlamedStack(record.context)),
+                  contexts.KernelOf(record.context),
+                  IfKnown(record.limit),
+                  IfKnown(record.in_use)};
+  failure.largest_free_bytes = IfKnown(record.largest_free);
+  return failure;
+}
+
+bool IsVariable(const Keeper* keeper) {
+  return keeper != nullptr &&
+         std::any_of(keeper->path.begin(), keeper->path.end(),
+                     [](const KeeperLink& link) { return Contains(link.type, "Variable"); });
+}
+
+// Also sorts the bytes by their part in training, if `roles` is given.
+Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const std::string& device,
+                      uint32_t point, OutOfMemory* roles) {
+  const Capture& capture = contexts.capture;
+  Series bytes(contexts.size());
+  for (const Capture::Change& change : capture.changes) {
+    if (change.point > point) break;
+    if (contexts.IsIn(change.context, device))
+      bytes[change.context] += change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
+  }
+  for (double& live : bytes) live = live < 1 ? 0 : live;
+  const KeeperMap keepers = searches.KeepersOf(0, capture.points[point].clock);
+  Snapshot snapshot{device, SecondsAt(capture, point)};
+  std::vector<std::tuple<double, const Group*, Weighed>> parts;
+  const std::vector<Group> groups =
+      MakeGroups(contexts, keepers, {}, bytes, [](uint32_t) { return true; });
+  for (const Group& group : groups) {
+    auto& [total, which, weighed] = parts.emplace_back(0, &group, Weighed());
+    for (const Member& member : group.members) {
+      const double live =
+          weighed.emplace_back(member.context, member.share * bytes[member.context]).second;
+      total += live;
+      if (roles == nullptr) continue;
+      const Clues clues = contexts.CluesOf(member.context);
+      const bool variable = (clues & kNewVariable) != 0 || IsVariable(member.keeper);
+      (!variable                   ? roles->other_bytes
+       : (clues & kOptimizer) != 0 ? roles->optimizer_bytes
+                                   : roles->weight_bytes) += std::llround(live);
+    }
+    snapshot.live_bytes += std::llround(total);
+  }
+  std::stable_sort(parts.begin(), parts.end(),
+                   [](const auto& a, const auto& b) { return std::get<0>(a) > std::get<0>(b); });
+  parts.resize(std::min(parts.size(), kMostParts));
+  for (const auto& [total, group, weighed] : parts) {
+    Finding& part =
+        snapshot.parts.emplace_back(Describe(contexts, *group, weighed, Verdict::kBounded));
+    part.live_bytes = std::llround(total);
+  }
+  return snapshot;
+}
+
+Snapshot Peak(const Contexts& contexts, const Searches& searches, const std::string& device) {
+  const Series live =
+      LiveBytes(contexts.capture, [&](uint32_t context) { return contexts.IsIn(context, device); });
+  return TakeSnapshot(contexts, searches, device,
+                      std::max_element(live.begin(), live.end()) - live.begin(), nullptr);
+}
+
+bool SameBlocks(const Finding& a, const Finding& b) {
+  if (a.device != b.device) return false;
+  if (a.kept_by && b.kept_by) return a.kept_by->keeper.name == b.kept_by->keeper.name;
+  return FileAndLine(a.location.value_or(Location())) ==
+         FileAndLine(b.location.value_or(Location()));
+}
+
+void AddOutOfMemory(const Contexts& contexts, const Searches& searches, const FailureRecord& record,
+                    ProcessReport& report) {
+  OutOfMemory& death = report.out_of_memory.emplace(OutOfMemory{DescribeFailure(contexts, record)});
+  Snapshot full = TakeSnapshot(contexts, searches, death.failure.device,
+                               PointAt(contexts.capture, record.clock), &death);
+  // What grew in a loop keeps its rate and cause.
+  double leaked = 0;
+  for (Finding& part : full.parts) {
+    const auto grown =
+        std::find_if(report.findings.begin(), report.findings.end(), [&](const Finding& finding) {
+          return finding.kind <= Verdict::kGcCycles && SameBlocks(finding, part);
+        });
+    if (grown == report.findings.end()) continue;
+    leaked += static_cast<double>(grown->live_bytes);
+    grown->live_bytes = part.live_bytes;
+    part = std::move(*grown);
+    report.findings.erase(grown);
+  }
+  report.findings.insert(report.findings.begin(), full.parts.begin(), full.parts.end());
+
+  const auto requested = static_cast<double>(record.requested);
+  const auto limit = static_cast<double>(record.limit);
+  const auto in_use = static_cast<double>(record.in_use);
+  const double missing = record.limit != 0 ? in_use + requested - limit : requested;
+  // It is the leak's doing if the request would have fitted without it.
+  if (leaked >= std::max(missing, requested / 2) && leaked >= kLeastLeak) {
+    death.kind = OutOfMemory::Kind::kLeak;
+  } else if (missing <= 0 && record.largest_free != 0 && record.largest_free < record.requested) {
+    death.kind = OutOfMemory::Kind::kFragmentation;
+  } else if (const double room =
+                 limit - static_cast<double>(death.weight_bytes + death.optimizer_bytes);
+             room > 0 && (contexts.CluesOf(record.context) & kNewVariable) == 0) {
+    death.batch_share_that_fits =
+        std::min(room / (static_cast<double>(death.other_bytes) + requested), 1.0);
+  }
+}
+
+}  // namespace
+
+const FailureRecord* FatalFailure(const Capture& capture) {
+  const bool succeeded = capture.end.kind != EndKind::kNone &&
+                         (capture.end.kind != EndKind::kExit || capture.end.value == 0);
+  if (capture.failures.empty() || capture.points.empty() || capture.running || succeeded)
+    return nullptr;
+  // A job that dies runs a few more ops as it cleans up.
+  const FailureRecord& last = capture.failures.back();
+  return capture.points.back().steps <=
+                 capture.points[PointAt(capture, last.clock)].steps + kLeastPasses
+             ? &last
+             : nullptr;
+}
+
+void AddPostMortem(const Contexts& contexts, const Searches& searches, ProcessReport& report) {
+  const Capture& capture = contexts.capture;
+  if (capture.points.empty()) return;
+  report.peaks.push_back(Peak(contexts, searches, ""));
+  for (const auto& [device, pool] : contexts.devices())
+    report.peaks.push_back(Peak(contexts, searches, device));
+  const FailureRecord* fatal = FatalFailure(capture);
+  for (const FailureRecord& failure : capture.failures) {
+    if (&failure != fatal && report.survived_failures.size() < kMostParts)
+      report.survived_failures.push_back(DescribeFailure(contexts, failure));
+  }
+  if (fatal != nullptr) {
+    AddOutOfMemory(contexts, searches, *fatal, report);
+  } else if (capture.end.kind == EndKind::kNone && !capture.running) {
+    report.when_killed = TakeSnapshot(contexts, searches, "", capture.points.size() - 1, nullptr);
+  }
+}
+
+}  // namespace tfleak

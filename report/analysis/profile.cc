@@ -1,0 +1,119 @@
+#include "report/analysis/profile.h"
+
+#include <algorithm>
+#include <map>
+
+#include "report/analysis/shapes.h"
+
+namespace tfleak {
+namespace {
+
+KeeperMap KeepersOf(const Contexts& contexts, const Loop& loop, const Searches& searches) {
+  if (loop.size() < 2) return {{}, std::vector<std::vector<KeeperShare>>(contexts.size())};
+  const std::vector<PointRecord>& points = contexts.capture.points;
+  KeeperMap map =
+      searches.KeepersOf(points[loop.points[0]].clock, points[loop.points.back()].clock);
+  for (Keeper& keeper : map.keepers) keeper.is_users |= contexts.stacks.IsOwnPackage(keeper.file);
+  return map;
+}
+
+double SampleGap(const Capture& capture, const Loop& loop) {
+  Series gaps = loop.Gauge(capture, &PointRecord::sample_bytes);
+  std::sort(gaps.begin(), gaps.end());
+  const double usual = gaps.empty() ? 0 : gaps[gaps.size() / 2];
+  return usual > 0 ? usual : static_cast<double>(capture.header.sample_bytes);
+}
+
+bool KeepsRising(const Loop& loop, const Series& counter) {
+  const size_t middle = (loop.warm + loop.size()) / 2;
+  return loop.size() > 2 && counter[middle] > counter[loop.warm] &&
+         (middle + 1 == loop.size() || counter.back() > counter[middle]);
+}
+
+Facts FindFacts(const Profile& profile) {
+  const Loop& loop = profile.loop;
+  const Capture& capture = profile.contexts.capture;
+  // Whether blocks with one of these clues and none of those pile up after warm-up.
+  const auto grows = [&](Clues wanted, double least = 0, Clues unwanted = 0) {
+    CohortSum sum(loop, loop.warm);
+    for (uint32_t context = 0; context < profile.contexts.size(); ++context) {
+      const Clues clues = profile.contexts.CluesOf(context);
+      if ((clues & wanted) != 0 && (clues & unwanted) == 0)
+        sum.Add(profile.series.Of(context), Part::kKept);
+    }
+    const Series levels = sum.Levels();
+    return loop.warm < levels.size() && levels.back() - levels[loop.warm] > least;
+  };
+  const double two_samples = 2 * profile.sample_gap;
+  Series graphs = loop.Gauge(capture, &PointRecord::graphs_made);
+  AddTo(graphs, loop.Gauge(capture, &PointRecord::graphs_deleted), -1);
+  Facts facts;
+  facts.adds_ops = KeepsRising(loop, loop.Gauge(capture, &PointRecord::ops_made));
+  facts.keeps_graphs = KeepsRising(loop, graphs);
+  facts.keeps_sessions = grows(kNewSession, two_samples);
+  facts.sessions_grow = grows(kSession, two_samples);
+  facts.traces = grows(kTracing, two_samples);
+  facts.compiles = grows(kXla);
+  facts.registers_gradients = grows(kCustomGradient);
+  facts.registers_generators = grows(kGenerator);
+  facts.registers_functions = grows(kPyFunction);
+  facts.caches_scalars = grows(kScalarCache);
+  facts.caches_kernels = grows(kInstantiation, two_samples, kFunctionCall);
+  Clues made = 0;
+  for (const Capture::Change& change : capture.changes) {
+    if (loop.size() < 2 || change.point <= loop.points[loop.warm] || change.point > loop.end)
+      continue;
+    const Clues clues = profile.contexts.CluesOf(change.context);
+    if (change.kind == ChangeKind::kBorn)
+      made |= (clues & (kOptimizer | kCompile)) != 0 ? clues & ~kNewLayer : clues;
+  }
+  facts.compiles_one_model = (made & kCompile) != 0 && (made & kNewLayer) == 0;
+  return facts;
+}
+
+}  // namespace
+
+Profile::Profile(const Contexts& contexts, const Loop& loop, const Searches& searches)
+    : contexts(contexts),
+      loop(loop),
+      keepers(KeepersOf(contexts, loop, searches)),
+      series(contexts, loop, keepers),
+      sample_gap(SampleGap(contexts.capture, loop)),
+      facts(FindFacts(*this)) {}
+
+bool Profile::Counts(uint32_t context, const std::string& device) const {
+  return !series.Of(context).empty() && contexts.IsIn(context, device) &&
+         !(loop.is_time() && contexts.stacks.IsImport(contexts.capture.contexts[context].python));
+}
+
+Signs SignsOf(const Contexts& contexts, uint32_t number, const Keeper* keeper) {
+  const ContextRecord& context = contexts.capture.contexts[number];
+  const Frame* requester = contexts.stacks.Requester(context.native);
+  return {context.domain,
+          contexts.CluesOf(number),
+          contexts.capture.strings[context.op],
+          context.node != 0,
+          contexts.PathOf(number).holder >= 0,
+          requester != nullptr && !IsFrameworkModule(requester->module),
+          keeper};
+}
+
+void AcquitBuffers(const Loop& loop, Contexts& contexts) {
+  const auto hands_on = [](const StagePath& path) {
+    return path.holder >= 0 && path.passes_most_on && path.reaches_consumer;
+  };
+  if (std::none_of(contexts.stages.begin(), contexts.stages.end(), hands_on)) return;
+  const LoopSeries series(contexts, loop, {});
+  std::map<uint32_t, CohortSum> made;
+  for (uint32_t context = 0; context < contexts.size(); ++context) {
+    if (!hands_on(contexts.PathOf(context))) continue;
+    made.try_emplace(contexts.StageOf(context), loop, loop.warm)
+        .first->second.Add(series.Of(context), Part::kAll);
+  }
+  for (const auto& [stage, sum] : made) {
+    if (FindShape(loop.x, sum.Levels(), loop.warm, SampleGap(contexts.capture, loop)).grows())
+      contexts.stages[stage].holder = -1;
+  }
+}
+
+}  // namespace tfleak

@@ -1,0 +1,43 @@
+// One loop with its series, its keepers and the cause of each context: what the later stages read.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_PROFILE_H_
+#define TFLEAK_REPORT_ANALYSIS_PROFILE_H_
+
+#include <cstdint>
+#include <string>
+
+#include "report/analysis/causes.h"
+#include "report/analysis/contexts.h"
+#include "report/analysis/loops.h"
+#include "report/analysis/series.h"
+#include "report/keepers/keepers.h"
+
+namespace tfleak {
+
+class Profile {
+ public:
+  Profile(const Contexts& contexts, const Loop& loop, const Searches& searches);
+
+  const Contexts& contexts;
+  const Loop& loop;
+  const KeeperMap keepers;
+  const LoopSeries series;
+  // The mean bytes between samples of small blocks; 0 if every block was recorded.
+  const double sample_gap;
+  const Facts facts;
+
+  // Whether the context has blocks of the job's own in that memory. Imports are no part of a
+  // stretch of time.
+  bool Counts(uint32_t context, const std::string& device) const;
+};
+
+// What the causes are told about a context. `keeper` may be null.
+Signs SignsOf(const Contexts& contexts, uint32_t context, const Keeper* keeper);
+
+// If elements keep piling up in `loop` behind a buffer that hands them on, their consumer keeps
+// them, so that buffer is taken for a holder no more.
+void AcquitBuffers(const Loop& loop, Contexts& contexts);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_PROFILE_H_

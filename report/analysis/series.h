@@ -1,0 +1,91 @@
+// Stage 2: what each context held at each point of one loop, and how sure the samples make that.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_SERIES_H_
+#define TFLEAK_REPORT_ANALYSIS_SERIES_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "report/analysis/contexts.h"
+#include "report/analysis/loops.h"
+#include "report/keepers/keepers.h"
+
+namespace tfleak {
+
+// Blocks of one context that are live at the loop's points [birth, death).
+// Blocks that die are written as living for ever, less the same for ever, plus living until their
+// death; so sizes and variances can be negative, and only sums count. Those that were there before
+// the loop and outlive it are left out.
+struct Cohort {
+  uint32_t birth;
+  uint32_t death;  // The number of points if they outlive the loop.
+  double bytes;
+  double variance;
+  bool garbage;  // They waited for Python's cycle collector.
+};
+
+enum class Part {
+  kAll,
+  kKept,
+  kGarbage,
+  kArriving,  // All, but with garbage as if no collection freed it.
+};
+
+// A sum of cohorts.
+class CohortSum {
+ public:
+  // Rates begin at the loop's point `from`.
+  CohortSum(const Loop& loop, size_t from);
+
+  void Add(const std::vector<Cohort>& cohorts, Part part, double share = 1);
+
+  // Changes since the first point.
+  Series Levels() const;
+  // What went between each point and the one before.
+  const Series& freed() const { return freed_; }
+  // The slope, with its 95% interval. `sample_gap` is the mean bytes between samples.
+  Rate RateWithInterval(double sample_gap) const;
+  double sampling_variance() const { return std::max(variance_, 0.0); }
+
+ private:
+  const Loop& loop_;
+  size_t from_;
+  Series reach_;  // How much of the slope a byte adds that appears at each point.
+  Series steps_;
+  Series freed_;
+  double variance_ = 0;
+};
+
+class LoopSeries {
+ public:
+  LoopSeries(const Contexts& contexts, const Loop& loop, const KeeperMap& keepers);
+
+  const std::vector<Cohort>& Of(uint32_t context) const { return cohorts_[context]; }
+
+  // Whether the context makes lasting blocks all through the loop. If it does so only where an
+  // outer loop begins this one anew, as for a fold's weights, its growth is the outer loop's.
+  bool Owns(uint32_t context) const { return owned_[context]; }
+
+  // What the context made in the loop and lost in its last pass, which no point of the loop shows.
+  struct Loss {
+    uint32_t birth;
+    double bytes;
+  };
+  const std::vector<Loss>& LateLossesOf(uint32_t context) const { return late_losses_[context]; }
+
+  // Whether a search or a collection showed what part of the growth is garbage.
+  bool garbage_is_known() const { return garbage_is_known_; }
+
+ private:
+  void FindOwned(const Contexts& contexts, const Loop& loop);
+
+  std::vector<std::vector<Cohort>> cohorts_;
+  std::vector<std::vector<Loss>> late_losses_;
+  std::vector<bool> owned_;
+  bool garbage_is_known_ = false;
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_SERIES_H_

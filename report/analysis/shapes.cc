@@ -1,0 +1,167 @@
+#include "report/analysis/shapes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "report/analysis/thresholds.h"
+
+namespace tfleak {
+namespace {
+
+constexpr size_t kLevels = 32;  // The rise is followed in this many equal steps.
+
+bool Near(double a, double b, double tolerance) {
+  return std::abs(a - b) <= tolerance * std::max(a, b);
+}
+
+// Whether the last three rises keep a rhythm, even or doubling, whose next beat was not yet due.
+bool NextRiseIsLater(const Series& times, double end) {
+  const double last = times.end()[-1];
+  const double middle = times.end()[-2];
+  const double first = times.end()[-3];
+  if (Near(last - middle, middle - first, 0.25) && end - last <= 1.3 * (last - middle)) return true;
+  return first > 0 && Near(last / middle, middle / first, 0.15) && last / middle < 2.4 &&
+         end <= 1.08 * last * last / middle;
+}
+
+// Where growth began, going back at the pace of its last three quarters; `from` if it began early.
+size_t Onset(const Series& x, const Series& lasting, size_t from) {
+  size_t onset = from;
+  while (lasting[onset] < lasting.back() / 4) ++onset;
+  const double began = x[onset] - (x.back() - x[onset]) / 3;
+  while (onset > from && x[onset] > began) --onset;
+  const bool late = x[onset] - x[from] >= kLeastCalm * (x.back() - x[from]) &&
+                    lasting[onset] <= kMostRiseInCalm * lasting.back() &&
+                    onset + kLeastPoints <= x.size();
+  return late ? onset : from;
+}
+
+size_t LastUpTo(const Series& x, double value) {
+  return std::upper_bound(x.begin(), x.end(), value) - x.begin() - 1;
+}
+
+// A rise lasts if it sets a new high and is never given back. The very last points cannot show the
+// second, so in a long series they do not count by themselves.
+Series LastingRise(const Series& y, size_t from, double& swing) {
+  const size_t size = y.size();
+  Series floor(y);
+  for (size_t i = size - 1; i-- > from;) floor[i] = std::min(floor[i], floor[i + 1]);
+  const size_t last = size - 1 - std::min<size_t>((size - from) / 24, 2);
+  Series lasting(size);
+  double high = y[from];
+  for (size_t i = from; i < size; ++i) {
+    high = std::max(high, y[i]);
+    lasting[i] = std::min(high - y[from], floor[std::min(i, last)] - floor[from]);
+    swing += (y[i] - floor[i]) / static_cast<double>(size - from);
+  }
+  return lasting;
+}
+
+// If each third of the span adds clearly less than the one before, and the last still adds a fair
+// part: the sum of that geometric series from here on.
+std::optional<double> RiseLeft(const Series& x, const Series& lasting, size_t from,
+                               double sample_gap) {
+  // The last points do not count by themselves, so the thirds end before them.
+  const size_t end = x.size() - std::min<size_t>(x.size() - from, 3);
+  double rates[3] = {};
+  const double third = (x[end] - x[from]) / 3;
+  for (size_t i = 0, begin = from; i < 3; ++i) {
+    const size_t next = i == 2 ? end : LastUpTo(x, x[from] + third * static_cast<double>(i + 1));
+    if (next < begin + 2) return std::nullopt;
+    rates[i] = (lasting[next] - lasting[begin]) / (x[next] - x[begin]) * third;
+    begin = next;
+  }
+  const auto [first, second, last] = rates;
+  const double noise = kLeastDeviationsOfChange * std::sqrt(sample_gap * (first + last));
+  if (last <= kLeastLateShare / 2 * first || first - last <= noise) return std::nullopt;
+  const double ratio = last / second;
+  // A rate that fell at once is warm-up, or a fill that stopped, and not a curve.
+  const bool even = Near(ratio, second / first, 0.4);
+  if (!even || std::max(ratio, second / first) > kSlowingRatio) return std::nullopt;
+  return last * ratio / (1 - ratio);
+}
+
+}  // namespace
+
+Shape FindShape(const Series& x, const Series& y, size_t from, double sample_gap) {
+  Shape shape{Shape::kFlat, from};
+  if (from + 2 >= y.size()) return shape;
+  const Series lasting = LastingRise(y, from, shape.swing);
+  shape.rise = lasting.back();
+  if (shape.rise <= kRiseOverSwing * shape.swing || shape.rise <= 0) return shape;
+
+  Series times;
+  size_t end_of_rise = from;
+  for (size_t i = from, level = 0; i < y.size() && level < kLevels - 1; ++i) {
+    const auto reached = static_cast<size_t>(lasting[i] / shape.rise * kLevels);
+    if (reached > level) times.push_back(x[end_of_rise = i]);
+    level = std::max(level, reached);
+  }
+  const double span = x.back() - x[from];
+  const double pause = std::clamp(kSamplesOfPause * std::max(sample_gap, shape.swing) / shape.rise,
+                                  kQuietTail, kLongestQuietTail);
+  const double bulk = (1 - kLeastLateShare) * shape.rise;
+  const bool front_loaded = lasting[LastUpTo(x, x[from] + span / 2)] > bulk;
+  const bool goes_on =
+      times.size() >= kLeastRises && times.back() - times.front() >= kLeastSpread * span &&
+      (x.back() - times.back() <= pause * span || NextRiseIsLater(times, x.back()));
+  // A curve shows only in a series that rises in many small steps.
+  if (times.size() >= kLevels / 3) {
+    if (const std::optional<double> left = RiseLeft(x, lasting, from, sample_gap)) {
+      shape.kind = Shape::kSlowing;
+      shape.plateau = y.back() + *left;
+      return shape;
+    }
+  }
+  if (goes_on && !front_loaded) {
+    shape.kind = Shape::kSteady;
+    if (shape.rise >= kSamplesForShape * sample_gap) shape.from = Onset(x, lasting, from);
+    if (shape.from != from) shape.onset = x[shape.from];
+    return shape;
+  }
+  if (front_loaded) {
+    // It ends where the pace of its bulk would have taken it.
+    size_t most = from;
+    while (lasting[most] < bulk) ++most;
+    const double end = x[from] + (x[most] - x[from]) / (1 - kLeastLateShare);
+    while (end_of_rise > most && x[end_of_rise - 1] >= end) --end_of_rise;
+  }
+  // A large rise may hide a slow one that goes on.
+  const size_t rest = end_of_rise + 1;
+  if (rest + kLeastPoints <= y.size() && x.back() - x[rest] >= kLeastRest * x.back()) {
+    const Shape after = FindShape(x, y, rest, sample_gap);
+    if (after.grows()) return after;
+    if (after.kind == Shape::kStopped) end_of_rise = after.from;
+  }
+  return {Shape::kStopped, end_of_rise, shape.rise, shape.swing};
+}
+
+bool Recurs(const Series& y, const Series& freed) {
+  double high = 0;
+  double fall = 0;
+  size_t steps = 0;
+  bool builds_up = false;
+  for (size_t i = 1; i < y.size(); ++i) {
+    high = std::max(high, y[i]);
+    fall = std::max(fall, high - std::max(y[i], 0.0));
+    const double gain = y[i] - y[i - 1];
+    // A level step is a pass in which no block happened to be sampled.
+    steps = freed[i] > gain / 4 ? 0 : steps + (gain > 0 ? 1 : 0);
+    builds_up |= steps >= kLeastPileSteps;
+  }
+  return builds_up && fall > high / 2;
+}
+
+bool EveryPassKeeps(const Series& y, const Series& lasting, double least) {
+  if (y.size() < kFewestPasses) return false;
+  // The passes of a search differ in size, but hardly by more than this.
+  constexpr double kWidestSpread = 16;
+  least = std::max(least, (y.back() - y[1]) / static_cast<double>(y.size() - 2) / kWidestSpread);
+  for (size_t i = 1; i < y.size(); ++i) {
+    if (y[i] - y[i - 1] < least || lasting[i] - lasting[i - 1] < least) return false;
+  }
+  return true;
+}
+
+}  // namespace tfleak

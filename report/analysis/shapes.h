@@ -1,0 +1,43 @@
+// Stage 4: the shape of one series of sizes. docs/method.md has the reasoning.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_SHAPES_H_
+#define TFLEAK_REPORT_ANALYSIS_SHAPES_H_
+
+#include <cstddef>
+
+#include "report/analysis/statistics.h"
+
+namespace tfleak {
+
+struct Shape {
+  enum Kind {
+    kFlat,       // No lasting rise: level, or noise.
+    kSteady,     // Rises again and again, up to the end.
+    kSlowing,    // The same, but by less and less.
+    kStopped,    // Rose and then stopped, or jumped once.
+    kRecurring,  // Builds up over several passes, and is freed.
+  };
+  Kind kind = kFlat;
+  size_t from = 0;     // Where the growth begins, or where the rise ended.
+  double rise = 0;     // The lasting rise; while it grows, since `from`.
+  double swing = 0;    // How far the series lies above its lasting floor, on average.
+  double onset = 0;    // The x at which growth began, if the series was level before it.
+  double plateau = 0;  // For kSlowing, the level that it is heading for.
+
+  bool grows() const { return kind == kSteady || kind == kSlowing; }
+};
+
+// Of `y` from index `from` on; never kRecurring. `sample_gap` is the size of one sample, since a
+// thinly sampled leak may show nothing for a while.
+Shape FindShape(const Series& x, const Series& y, size_t from, double sample_gap);
+
+// Whether `y` is kRecurring. `freed` is what went between each point and the one before.
+bool Recurs(const Series& y, const Series& freed);
+
+// For a loop too short for FindShape: whether each pass raised `y` by a fair part of the mean, with
+// blocks that lasted. `lasting` is what was born before each point and lived to the loop's end.
+bool EveryPassKeeps(const Series& y, const Series& lasting, double least);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_SHAPES_H_

@@ -1,0 +1,35 @@
+// The points of a capture by which a loop, or a stretch of time, is judged.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_SPANS_H_
+#define TFLEAK_REPORT_ANALYSIS_SPANS_H_
+
+#include <cstdint>
+#include <numeric>
+
+#include "report/analysis/loops.h"
+
+namespace tfleak {
+
+// Both fill in `points`, `x`, `warm`, `length`, `in_function` and the counts and times of
+// `iterations`.
+void SpanPasses(const Capture& capture, const Stacks& stacks, Loop& loop);
+// From point `first`, or the end of the imports if that is later, to the end of the script.
+Loop SpanTime(const Capture& capture, const Stacks& stacks, uint32_t first);
+
+double SecondsAt(const Capture& capture, uint32_t point);
+
+// The live bytes of the contexts that are `wanted`, at each point of the capture.
+template <typename Wanted>
+Series LiveBytes(const Capture& capture, Wanted wanted) {
+  Series live(capture.points.size());
+  for (const Capture::Change& change : capture.changes) {
+    if (wanted(change.context))
+      live[change.point] += change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
+  }
+  std::partial_sum(live.begin(), live.end(), live.begin());
+  return live;
+}
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_SPANS_H_

@@ -1,0 +1,26 @@
+// Least squares over a series of sizes.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_STATISTICS_H_
+#define TFLEAK_REPORT_ANALYSIS_STATISTICS_H_
+
+#include <cstddef>
+#include <vector>
+
+namespace tfleak {
+
+using Series = std::vector<double>;
+
+void AddTo(Series& sum, const Series& part, double factor = 1);
+
+// The weights c for which the least-squares slope of y over x, from `from` on, is the sum of c * y.
+Series SlopeWeights(const Series& x, size_t from);
+double Slope(const Series& x, const Series& y, size_t from);
+// The variance of that slope as the scatter around the line shows it, allowing for autocorrelation.
+double ScatterVariance(const Series& x, const Series& y, size_t from);
+
+// The usual level at the end, which a last spike does not move.
+double FinalLevel(const Series& y);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_STATISTICS_H_

@@ -1,0 +1,223 @@
+#include "report/render/wording.h"
+
+#include <cmath>
+
+#include "absl/strings/str_cat.h"
+#include "report/render/phrases.h"
+#include "report/units.h"
+
+namespace tfleak {
+namespace {
+
+constexpr char kUnhookedPool[] =
+    "A BFC pool grew whose blocks tfleak cannot see, so the op that enlarged it gets the blame. "
+    "Run with TF_ENABLE_ONEDNN_OPTS=0, which turns the host's pool off.";
+constexpr char kMarkOrRunLonger[] = "Run it for longer, or mark its iterations with tfleak.step().";
+
+std::string KeeperName(const Finding& finding) {
+  return finding.kept_by && !finding.kept_by->keeper.name.empty() ? finding.kept_by->keeper.name
+                                                                  : "it";
+}
+
+std::string GrewReason(const Judgement& judgement) {
+  std::string text = "It outlives the passes that make it, and was still growing at the end.";
+  if (judgement.evidence.onset > 0)
+    absl::StrAppend(&text, " It began near pass ",
+                    FormatCount(std::llround(judgement.evidence.onset)), ".");
+  if (!judgement.findings.empty()) {
+    if (const std::optional<int64_t> plateau = judgement.findings[0].ceiling_bytes)
+      absl::StrAppend(&text, " It is slowing, and may level off near ", FormatSize(*plateau),
+                      "; a longer run would tell.");
+  }
+  return text;
+}
+
+std::string LoadedReason(const Finding& finding) {
+  return absl::StrCat(
+      "Unlike a leak, it stopped with its loop, which trained nothing, and ",
+      finding.used_at ? BaseNameAndLine(*finding.used_at) + " goes on to use " + KeeperName(finding)
+                      : "the job went on to other work",
+      ". If you did not mean to keep it all, treat it as a leak.");
+}
+
+std::string Reason(const Judgement& judgement, const Iterations& loop,
+                   const std::string& blind_spot) {
+  const Evidence& evidence = judgement.evidence;
+  const Finding top = judgement.findings.empty() ? Finding() : judgement.findings[0];
+  const std::string ceiling = FormatSize(top.ceiling_bytes.value_or(0));
+  switch (judgement.rule) {
+    case Rule::kNoSuchLoop:
+      return absl::StrCat("No loop is at \"", loop.name,
+                          "\", and no iteration was marked with that name. The report without "
+                          "--loop lists the loops.");
+    case Rule::kTooLittleWork:
+      return absl::StrCat("No loop was found, and the job did too little to judge it by time. ",
+                          kMarkOrRunLonger);
+    case Rule::kTooFewPasses:
+    case Rule::kShortLoop:
+      return absl::StrCat(
+          "Only ", Passes(evidence.passes),
+          " ran, too few to tell a small leak from warm-up. Run at least 8, better 100.");
+    case Rule::kGrowthWithoutLoop:
+      return absl::StrCat("No loop was found, and a library grew by ",
+                          FormatBytes(evidence.steady_bytes),
+                          ", as it may while it loads or compiles. ", kMarkOrRunLonger);
+    case Rule::kEveryPassKeeps:
+      return absl::StrCat(
+          "Each of the ", Passes(evidence.passes),
+          " left memory behind that lasted to the end, which warm-up does only once.");
+    case Rule::kSteadyGrowth:
+      return GrewReason(judgement);
+    case Rule::kGarbage:
+      return "Nothing is lost: no name leads to it, and a full collection frees it. But Python may "
+             "run one too late.";
+    case Rule::kUnhookedPool:
+      return kUnhookedPool;
+    case Rule::kLimitedContainer:
+      return absl::StrCat("Unlike a leak, it has a limit: ", KeeperName(top), " holds at most ",
+                          FormatCount(top.kept_by ? top.kept_by->keeper.most_items.value_or(0) : 0),
+                          " items, about ", ceiling, ".");
+    case Rule::kSlowing:
+      return absl::StrCat(
+          "Unlike a leak, it grows by less and less, and is heading for a plateau near ", ceiling,
+          ".");
+    case Rule::kLoaded:
+      return LoadedReason(top);
+    case Rule::kPile:
+      return "Unlike a leak, it is freed again and again. It sets the job's peak, which does not "
+             "rise with time.";
+    case Rule::kUnevenPasses:
+      return absl::StrCat("Some of the ", Passes(evidence.passes), " kept memory, ",
+                          FormatBytes(evidence.uneven_bytes),
+                          " or more, and others did not. Run at least 8.");
+    case Rule::kFilled:
+      return "Unlike a leak, it stopped growing while the loop went on.";
+    case Rule::kRetention:
+      return absl::StrCat("RSS grew by ", FormatBytes(evidence.rss_growth_bytes),
+                          ", but the job freed most of that.");
+    case Rule::kBlindSpot:
+      return blind_spot;
+    case Rule::kCoarseSampling:
+      return absl::StrCat(
+          "With a sample every ", FormatBytes(evidence.sample_gap),
+          ", a leak could have gone unseen. Set TFLEAK_SAMPLE_BYTES=32KiB, or run with --exact.");
+    case Rule::kUnseenGrowth:
+      return absl::StrCat("RSS keeps growing, by ", FormatBytes(evidence.unseen_bytes),
+                          " that is in no block that tfleak saw. Look for threads that never end "
+                          "and mapped files, or run with --exact.");
+    case Rule::kOutOfMemory:
+      return "Nothing grew from pass to pass, but the job ran out of memory.";
+    case Rule::kSmallGrowth:
+      return absl::StrCat("A little grows steadily, ", FormatBytes(judgement.steady_rate.value),
+                          " ", PerPass(loop),
+                          ": too little to call a leak, unless the job runs much longer.");
+    case Rule::kLevel:
+      return "Live memory stayed level after warm-up.";
+  }
+  return "";
+}
+
+// The cause's own advice is for a leak.
+void AdviseOnBound(std::optional<int64_t> limit, Finding& finding) {
+  if (finding.cause == "dataset-buffer") return;
+  if (finding.bound == Bound::kLimit) {
+    const bool fits = finding.ceiling_bytes.value_or(0) <= limit.value_or(INT64_MAX);
+    finding.advice =
+        absl::StrCat(fits ? "None is needed if that much fits. To save memory, lower" : "Lower",
+                     " the limit of ", KeeperName(finding), ", or store smaller items.");
+  } else if (finding.bound == Bound::kLoaded) {
+    finding.advice =
+        "None is needed if it fits. To save the memory, stream the data, as tf.data does, or store "
+        "it in a smaller type.";
+  } else if (finding.bound == Bound::kPile) {
+    finding.advice =
+        "To lower the peak, reduce each result as it comes, as a running sum or a Keras metric "
+        "does, and do not gather them.";
+  }
+}
+
+std::string OutOfMemoryReason(const OutOfMemory& death) {
+  switch (death.kind) {
+    case OutOfMemory::Kind::kLeak:
+      return "A leak filled it; the op that failed was only the next to ask.";
+    case OutOfMemory::Kind::kFragmentation:
+      return "There was room in all, but in no one piece: the pool is fragmented.";
+    case OutOfMemory::Kind::kStepTooLarge:
+      break;
+  }
+  return absl::StrCat("No leak filled it: one step needs more than there is. Weights took ",
+                      FormatSize(death.weight_bytes), ", optimizer state ",
+                      FormatSize(death.optimizer_bytes), ", and activations and other data ",
+                      FormatSize(death.other_bytes), ".");
+}
+
+std::string OutOfMemoryAdvice(const OutOfMemory& death, const Finding& largest) {
+  if (death.kind == OutOfMemory::Kind::kFragmentation) {
+    return "Set TF_GPU_ALLOCATOR=cuda_malloc_async, pad the inputs to a few sizes, or make the "
+           "large tensors first.";
+  }
+  if (death.weight_bytes + death.optimizer_bytes >
+      death.other_bytes + death.failure.requested_bytes) {
+    return "Most of it does not shrink with the batch. Use a smaller model, an optimizer with less "
+           "state, or more devices.";
+  }
+  std::string text =
+      largest.kept_by && largest.kept_by->keeper.is_users
+          ? absl::StrCat("Keep less in ", KeeperName(largest), " at once, or use a smaller batch")
+          : "Use a smaller batch";
+  if (death.batch_share_that_fits)
+    absl::StrAppend(&text, ": no more than ", std::floor(*death.batch_share_that_fits * 100),
+                    "% of this one can fit, and later ops may need more");
+  return text + ". Mixed precision and tf.recompute_grad shrink activations too.";
+}
+
+void AddWarnings(ProcessReport& process) {
+  std::vector<std::string>& warnings = process.warnings;
+  if (process.stopped_in) {
+    warnings.insert(warnings.begin(),
+                    absl::StrCat("--stop-after ended the job in ", LoopName(*process.stopped_in),
+                                 ", so later loops were not seen."));
+  }
+  const Judgement* main = process.judgement();
+  if (main != nullptr && main->evidence.unhooked_pool) warnings.emplace_back(kUnhookedPool);
+  if (process.may_be_garbage) {
+    warnings.emplace_back(
+        "Neither a search for keepers nor a late collection showed whether the growth is garbage; "
+        "`tfleak ab --try gc` would.");
+  }
+  for (const Finding& finding : process.findings) {
+    const int64_t limit = LimitOf(process, finding.device).value_or(INT64_MAX);
+    if (finding.bound != Bound::kLimit || finding.ceiling_bytes.value_or(0) <= limit) continue;
+    warnings.insert(warnings.begin(),
+                    absl::StrCat("When ", KeeperName(finding), " is full it will hold ",
+                                 FormatSize(finding.ceiling_bytes.value_or(0)),
+                                 ", which does not fit in ", FormatSize(limit), "."));
+  }
+}
+
+}  // namespace
+
+void AddWording(const std::string& blind_spot, ProcessReport& process) {
+  for (LoopReport& loop : process.loops) {
+    for (Judgement& judgement : loop.memories)
+      judgement.reason = Reason(judgement, loop.iterations, blind_spot);
+  }
+  if (const Judgement* main = process.judgement()) process.reason = main->reason;
+  for (Finding& finding : process.findings) {
+    AdviseOnBound(LimitOf(process, finding.device), finding);
+    if (finding.likely)
+      finding.explanation = "Likely, from where it was made: " + finding.explanation;
+  }
+  if (const std::optional<OutOfMemory>& death = process.out_of_memory) {
+    const bool leak = death->kind == OutOfMemory::Kind::kLeak;
+    process.reason = OutOfMemoryReason(*death);
+    for (Finding& finding : process.findings) {
+      if (finding.kind != Verdict::kBounded || finding.bound != Bound::kNone) continue;
+      finding.explanation = "It was live when the request failed.";
+      finding.advice = leak ? "" : OutOfMemoryAdvice(*death, finding);
+    }
+  }
+  AddWarnings(process);
+}
+
+}  // namespace tfleak

@@ -1,0 +1,105 @@
+#include "symbolize/name_use.h"
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+
+namespace tfleak {
+namespace {
+
+constexpr const char* kBeforeNoUse[] = {"len(", "global", "nonlocal", "del"};
+constexpr const char* kAfterNoUse[] = {".append(", ".appendleft(", ".extend(",
+                                       ".add(",    ".clear(",      ".setdefault(",
+                                       "+=",       "[0]",          "[-1]"};
+constexpr const char* kBeforeJoin[] = {"concat(", "concatenate(", "stack(", "from_tensor_slices("};
+
+bool IsInName(char letter) { return absl::ascii_isalnum(letter) || letter == '_'; }
+
+// Keeps the line breaks, so that lines keep their numbers.
+std::string WithoutStringsAndComments(std::string_view source) {
+  std::string code;
+  for (size_t at = 0; at < source.size();) {
+    size_t end = at + 1;
+    if (source[at] == '#') {
+      end = std::min(source.find('\n', at), source.size());
+    } else if (source[at] == '"' || source[at] == '\'') {
+      const std::string triple(3, source[at]);
+      const std::string_view quote = source.substr(at, source.substr(at, 3) == triple ? 3 : 1);
+      for (end = at + quote.size();
+           end < source.size() && source.substr(end, quote.size()) != quote;)
+        end += source[end] == '\\' ? 2 : 1;
+      end = std::min(end + quote.size(), source.size());
+    } else {
+      code += source[at++];
+      continue;
+    }
+    code.append(std::count(source.begin() + at, source.begin() + end, '\n'), '\n');
+    at = end;
+  }
+  return code;
+}
+
+bool IsAssignedTo(absl::string_view after) {
+  if (absl::StartsWith(after, "["))
+    after = absl::StripLeadingAsciiWhitespace(
+        after.substr(std::min(after.find(']'), after.size() - 1) + 1));
+  return absl::StartsWith(after, "=") && !absl::StartsWith(after, "==");
+}
+
+// "preds, labels = [], []" and "preds: list = []".
+bool IsAmongTargets(absl::string_view line, size_t at) {
+  const size_t equals = line.find(" = ");
+  return equals != absl::string_view::npos && at < equals && line.find('(') > at;
+}
+
+template <size_t kCount>
+bool EndsWithAny(absl::string_view text, const char* const (&endings)[kCount]) {
+  return std::any_of(endings, endings + kCount,
+                     [&](const char* ending) { return absl::EndsWith(text, ending); });
+}
+
+NameUse UseIn(absl::string_view line, int number, absl::string_view name) {
+  NameUse use;
+  for (size_t at = 0; (at = line.find(name, at)) != absl::string_view::npos; at += name.size()) {
+    const size_t end = at + name.size();
+    if ((at > 0 && IsInName(line[at - 1])) || (end < line.size() && IsInName(line[end]))) continue;
+    size_t begin = at;  // Of "self.name".
+    while (begin > 0 && (IsInName(line[begin - 1]) || line[begin - 1] == '.')) --begin;
+    const absl::string_view before = absl::StripTrailingAsciiWhitespace(line.substr(0, begin));
+    const absl::string_view after = absl::StripLeadingAsciiWhitespace(line.substr(end));
+    const bool fills =
+        std::any_of(std::begin(kAfterNoUse), std::end(kAfterNoUse),
+                    [&](const char* start) { return absl::StartsWith(after, start); });
+    if (fills || EndsWithAny(before, kBeforeNoUse) || IsAssignedTo(after) ||
+        IsAmongTargets(line, at))
+      continue;
+    use = {number, use.joins || EndsWithAny(before, kBeforeJoin)};
+  }
+  return use;
+}
+
+}  // namespace
+
+NameUse FindNameUse(std::string_view source, std::string_view name, int loop_line) {
+  if (name.empty()) return {};
+  const std::string code = WithoutStringsAndComments(source);
+  NameUse first;
+  int number = 0;
+  size_t loop_indent = std::string::npos;  // While inside the loop.
+  for (const absl::string_view line : absl::StrSplit(code, '\n')) {
+    const size_t indent = line.find_first_not_of(" \t\r");
+    if (++number == loop_line) loop_indent = indent;
+    if (number == loop_line || indent == absl::string_view::npos || indent > loop_indent) continue;
+    loop_indent = std::string::npos;
+    const NameUse use = UseIn(line, number, {name.data(), name.size()});
+    if (use.joins) return use;
+    if (use.line != 0 && (first.line == 0 || first.line < loop_line)) first = use;
+  }
+  return first;
+}
+
+}  // namespace tfleak
