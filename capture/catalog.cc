@@ -1,11 +1,29 @@
 #include "capture/catalog.h"
 
+#include <cstring>
+
 namespace tfleak {
+namespace {
+
+// Eight bytes at a time: each eager op and each sample of a kernel looks its names up.
+uint64_t HashOf(std::string_view text) {
+  uint64_t hash = text.size();
+  uint64_t word = 0;
+  for (; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    hash = Mix(hash, word);
+  }
+  word = 0;
+  for (const char byte : text) word = word << 8 | static_cast<uint8_t>(byte);
+  return Mix(hash, word, StringRecord::kType);
+}
+
+}  // namespace
 
 uint32_t Catalog::Intern(std::string_view text) {
   if (text.empty()) return 0;
   if (text.size() > kMaxTextBytes) text.remove_suffix(text.size() - kMaxTextBytes);
-  const uint64_t key = Mix(StringRecord::kType, Fingerprint(text));
+  const uint64_t key = HashOf(text);
   if (const uint32_t id = index_.Find(key)) return id;
   const Span span{static_cast<uint32_t>(text_.size()), static_cast<uint32_t>(text.size())};
   const uint32_t id = text_.Append(text.data(), text.size()) ? Add(span) : 0;

@@ -87,9 +87,11 @@ class Catalog {
   template <typename Record>
   static uint64_t KeyOf(Record record) {
     uint64_t key = Record::kType;
-    auto hash = [&](const auto&... fields) { key = Mix(key, static_cast<uint64_t>(fields)...); };
+    auto hash = [&](const auto&... fields) {
+      ((key = key * 0xd6e8feb86659fd93 + static_cast<uint64_t>(fields)), ...);
+    };
     record.Fields(hash);
-    return key;
+    return Mix(0, key);
   }
 
   template <typename Record, typename Translate>

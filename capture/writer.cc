@@ -8,6 +8,8 @@ namespace tfleak {
 namespace {
 
 constexpr uint64_t kSpareFileBytes = 512 << 10;
+// A job may ask for any size, but the reader takes absurd ones for damage.
+constexpr uint64_t kLargestRequest = (uint64_t{1} << 48) - 1;
 constexpr uint64_t kRoomForLastWords = 256;
 
 }  // namespace
@@ -147,6 +149,8 @@ void Writer::EncodeStates() {
   for (; written_.failures < history_.failures().size(); ++written_.failures) {
     FailureRecord failure = history_.failures()[written_.failures];
     failure.context = catalog_.WriteContext(failure.context, encoder_);
+    failure.requested = std::min(failure.requested, kLargestRequest);
+    failure.limit = std::min(failure.limit, kLargestRequest);
     encoder_.Add(failure);
   }
   for (; written_.dataset_ops < dataset_ops_.size(); ++written_.dataset_ops) {

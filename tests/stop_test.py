@@ -66,6 +66,7 @@ def test_a_slow_clean_up_runs_whole_despite_a_bare_except(python, tmp_path, scen
     assert (tmp_path / "records").read_bytes().count(b"step") == COUNT
     assert (tmp_path / "checkpoint.index").exists()
     assert "Traceback" not in capture.job.stderr
+    assert "swallowed" not in capture.job.stderr
     assert_stopped_at(capture.process(), "trains")
 
 

@@ -7,13 +7,18 @@
 
 #include <cstdarg>
 
+#include "interpose/hooks/arrow.h"
 #include "interpose/probes/allocator.h"
+#include "interpose/probes/python/runtime.h"
 #include "interpose/recording/recorder.h"
+#include "interpose/system/loaded_module.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
 
 namespace tfleak {
 namespace {
+
+constexpr size_t kLeastArena = 1 << 20;
 
 // Bound late, and never from inside an allocator, because dlsym may allocate.
 decltype(&mmap) next_mmap;
@@ -34,6 +39,15 @@ uint32_t Forget(const void* caller, const void* address, size_t size) {
   return recorder ? recorder->mappings().Remove(AddressOf(address), WholePages(size)) : 0;
 }
 
+// From 3.13, PYTHONMALLOC=mimalloc takes objects from arenas that the interpreter maps without
+// reserving swap. The objects are counted one by one, so the arenas must not be.
+bool IsPythonArena(const void* caller, int flags) {
+  if ((flags & MAP_NORESERVE) == 0 || python.layout == nullptr || python.layout->minor < 13)
+    return false;
+  const auto module = LoadedModule::Containing(AddressOf(python.code_type));
+  return module && module->Contains(AddressOf(caller));
+}
+
 void* Map(const void* caller, void* hint, size_t size, int protection, int flags, int file,
           off_t offset) {
   void* address =
@@ -41,13 +55,14 @@ void* Map(const void* caller, void* hint, size_t size, int protection, int flags
           ? next_mmap(hint, size, protection, flags, file, offset)
           : reinterpret_cast<void*>(syscall(SYS_mmap, hint, size, protection, flags, file, offset));
   if (address == MAP_FAILED || IsAllocatorCode(AddressOf(caller))) return address;
-  if ((flags & MAP_ANONYMOUS) == 0) {
+  if ((flags & MAP_ANONYMOUS) == 0 || IsPythonArena(caller, flags)) {
     Forget(caller, address, size);
   } else if (const RecorderLock recorder; recorder) {
     const Domain domain = this_thread.in_pool         ? Domain::kPoolReserve
                           : (flags & MAP_SHARED) != 0 ? Domain::kSharedMapping
                                                       : Domain::kMapping;
     recorder->Mapped(AddressOf(address), WholePages(size), domain);
+    if (size >= kLeastArena) NoticeArena(AddressOf(caller));
   }
   return address;
 }

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "interpose/probes/allocator.h"
+#include "interpose/recording/blocks.h"
 #include "interpose/system/loaded_module.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
@@ -32,11 +34,22 @@ __attribute__((noinline)) void* AskRuntime(const char* symbol, Arguments... argu
   std::abort();
 }
 
+bool IsOurs(uintptr_t code) { return code >= AddressOf(__ehdr_start) && code < AddressOf(__etext); }
+
 // Whether the program has a form of its own, which the nothrow one must then go through.
 template <typename... Arguments>
 bool IsReplaced(void* (*form)(Arguments...)) {
-  const auto address = reinterpret_cast<uintptr_t>(form);
-  return address < AddressOf(__ehdr_start) || address >= AddressOf(__etext);
+  return !IsOurs(reinterpret_cast<uintptr_t>(form));
+}
+
+bool IsReplacedFree(void (*form)(void*)) { return !IsOurs(reinterpret_cast<uintptr_t>(form)); }
+
+// Whether the calls from form to form would all end in our own hooks, and so can be skipped.
+bool has_no_rivals;
+
+__attribute__((constructor)) void LookForRivals() {
+  has_no_rivals =
+      !IsReplaced<size_t>(malloc) && !IsReplacedFree(free) && !IsReplacedFree(operator delete);
 }
 
 }  // namespace
@@ -44,13 +57,17 @@ bool IsReplaced(void* (*form)(Arguments...)) {
 
 using std::align_val_t;
 using std::nothrow_t;
+using tfleak::Allocate;
 using tfleak::AskRuntime;
+using tfleak::Free;
+using tfleak::has_no_rivals;
 using tfleak::IsReplaced;
+using tfleak::next_allocator;
 
 // Each form calls the next simpler one by its exported name, down to malloc and free, as the
 // standard has it: the program may have replaced just some of them.
 void* operator new(size_t size) {
-  void* block = malloc(size);
+  void* block = has_no_rivals ? Allocate(size, next_allocator.malloc, size) : malloc(size);
   return block != nullptr ? block : AskRuntime("_Znwm", size);
 }
 
@@ -87,8 +104,12 @@ void* operator new[](size_t size, align_val_t alignment, const nothrow_t& tag) n
              operator new(size, alignment, tag);
 }
 
-void operator delete(void* block) noexcept { free(block); }
-void operator delete(void* block, size_t) noexcept { operator delete(block); }
+void operator delete(void* block) noexcept {
+  has_no_rivals ? Free(block, next_allocator.free, block) : free(block);
+}
+void operator delete(void* block, size_t) noexcept {
+  has_no_rivals ? Free(block, next_allocator.free, block) : operator delete(block);
+}
 void operator delete(void* block, const nothrow_t&) noexcept { operator delete(block); }
 void operator delete[](void* block) noexcept { operator delete(block); }
 void operator delete[](void* block, size_t) noexcept { operator delete[](block); }

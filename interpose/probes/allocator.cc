@@ -1,7 +1,5 @@
 #include "interpose/probes/allocator.h"
 
-#include <malloc.h>
-
 #include <cerrno>
 
 #include "capture/variables.h"
@@ -90,19 +88,14 @@ const Allocator& TcmallocOrOlder(void* block) {
 // The function by which each allocator is recognised gives its figures too.
 void* figures_function;
 
-uint64_t GlibcFreeBytes() {
+// mallinfo2 has the fields of mallinfo, but wider.
+template <typename Field>
+FreeMemory GlibcFreeMemory() {
   struct Figures {
-    size_t others[8];
-    size_t free;
-    size_t top;
+    Field arena, chunks, fast_chunks, others[5], free, top;
   };
-  return reinterpret_cast<Figures (*)()>(figures_function)().free;
-}
-
-// Before glibc 2.33 the figure has 32 bits.
-uint64_t OldGlibcFreeBytes() {
-  return static_cast<uint32_t>(
-      reinterpret_cast<struct mallinfo (*)()>(figures_function)().fordblks);
+  const Figures figures = reinterpret_cast<Figures (*)()>(figures_function)();
+  return {figures.free, uint64_t{figures.chunks} + figures.fast_chunks, sizeof(Field) < 8};
 }
 
 uint64_t TcmallocFreeBytes() {
@@ -141,15 +134,20 @@ uint64_t MimallocFreeBytes() {
 struct Kind {
   const char* name;
   const char* symbol;
-  uint64_t (*free_bytes)();
+  FreeMemory (*free_memory)();
 };
 
+template <uint64_t (*kFreeBytes)()>
+FreeMemory Counted() {
+  return {kFreeBytes(), 0, false};
+}
+
 constexpr Kind kKinds[] = {
-    {"tcmalloc", "MallocExtension_GetNumericProperty", TcmallocFreeBytes},
-    {"jemalloc", "mallctl", JemallocFreeBytes},
-    {"mimalloc", "mi_process_info", MimallocFreeBytes},
-    {"glibc", "mallinfo2", GlibcFreeBytes},
-    {"glibc", "mallinfo", OldGlibcFreeBytes},
+    {"tcmalloc", "MallocExtension_GetNumericProperty", Counted<TcmallocFreeBytes>},
+    {"jemalloc", "mallctl", Counted<JemallocFreeBytes>},
+    {"mimalloc", "mi_process_info", Counted<MimallocFreeBytes>},
+    {"glibc", "mallinfo2", GlibcFreeMemory<uint64_t>},
+    {"glibc", "mallinfo", GlibcFreeMemory<uint32_t>},
 };
 
 const Kind* kind;
@@ -214,6 +212,8 @@ bool IsAllocatorCode(uintptr_t address) {
   return serving_module && serving_module->Contains(address);
 }
 
-uint64_t AllocatorFreeBytes() { return kind == nullptr ? 0 : kind->free_bytes(); }
+FreeMemory AskAllocator() { return kind == nullptr ? FreeMemory{} : kind->free_memory(); }
+
+bool AllocatorWalksFreeChunks() { return AllocatorName() == "glibc"; }
 
 }  // namespace tfleak

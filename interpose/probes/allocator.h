@@ -37,8 +37,17 @@ std::string_view AllocatorName();
 // The path of an allocator that precedes the hooks, so that they see nothing; or empty.
 std::string_view AllocatorInFront();
 bool IsAllocatorCode(uintptr_t address);
-// What it holds free, by its own account. Takes its locks, and may take milliseconds.
-uint64_t AllocatorFreeBytes();
+
+struct FreeMemory {
+  uint64_t bytes;
+  uint64_t chunks;  // How many it had to walk through to tell.
+  bool wraps;       // `bytes` has only its lowest 32 bits, as before glibc 2.33.
+};
+
+// What it holds free, by its own account. Takes its locks.
+FreeMemory AskAllocator();
+// Whether that takes time for each free chunk, which can come to seconds.
+bool AllocatorWalksFreeChunks();
 
 }  // namespace tfleak
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <utility>
 
 #include "interpose/probes/allocator.h"
 #include "interpose/system/raw_memory.h"
@@ -14,8 +15,9 @@
 namespace tfleak {
 namespace {
 
-constexpr uint64_t kRunTimePerMeasuringTime = 1000;
 constexpr int64_t kMostSaved = 20 * kMillisecond;
+// No kind of measurement keeps the job waiting for much longer than this at one point.
+constexpr int64_t kLongestTurn = 2 * kMillisecond;
 // A move of RSS by this part earns a measurement, whatever the budget says. That happens a number
 // of times that grows with the logarithm of the growth.
 constexpr uint64_t kNotableRssShare = 24;
@@ -40,39 +42,60 @@ uint64_t CgroupLimit(std::string_view root, std::string_view path, std::string_v
 Counters counters;
 
 void Gauges::Allowance::Earn(uint64_t now) {
-  const uint64_t earned = (now - earned_until) / kRunTimePerMeasuringTime;
+  const uint64_t earned = (now - earned_until) / run_time_per_unit;
   nanos = std::min(nanos + static_cast<int64_t>(earned), kMostSaved);
   earned_until = now;
 }
 
 void Gauges::Measure(uint64_t now, Mappings& mappings, PointRecord& point) {
   ReadRss(point);
-  for_allocator_.Earn(now);
-  for_mappings_.Earn(now);
   const bool notable = point.rss > rss_when_measured_ + rss_when_measured_ / kNotableRssShare ||
                        point.kind == PointKind::kScriptEnd;
   if (notable) rss_when_measured_ = point.rss;
-  // By the processor's time: a thread that was preempted would owe a thousand times its wait.
-  const auto spend = [&](Allowance& allowance, auto measure) {
-    if (!notable && allowance.nanos <= 0) return;
-    const uint64_t start = ThreadCpuNanos();
-    measure();
-    if (!notable) allowance.nanos -= static_cast<int64_t>(ThreadCpuNanos() - start);
-  };
-  if (may_ask_allocator) spend(for_allocator_, [&] { allocator_free_ = AllocatorFreeBytes(); });
-  // Outside the budget, or their pages would be booked late and look like growth.
-  mappings.MeasureNew(MonotonicNanos() + kMostSaved);
-  spend(for_mappings_, [&] {
-    mappings.MeasureInTurn(MonotonicNanos() + (notable ? kMostSaved : for_mappings_.nanos));
-  });
+  MeasureMappings(now, notable, mappings);
   point.own = std::min(OwnBytes(), point.rss);
   point.peak_rss = peak_rss_ = std::max(peak_rss_, point.rss - point.own);
-  point.allocator_free = allocator_free_;
   point.python_arenas = std::max<int64_t>(counters.python_arena_bytes, 0);
+  const uint64_t explained =
+      point.file_rss + point.own + point.python_arenas + mappings.resident_bytes();
+  MeasureFreeMemory(now, notable,
+                    static_cast<int64_t>(point.rss - explained) - free_memory_.live_bytes());
+  point.allocator_free = free_memory_.free_bytes();
   point.graphs_made = counters.graphs_made;
   point.graphs_deleted = counters.graphs_deleted;
   point.ops_made = counters.ops_made;
   point.updates = counters.updates;
+}
+
+void Gauges::MeasureMappings(uint64_t now, bool notable, Mappings& mappings) {
+  // Outside the budget, or their pages would be booked late and look like growth.
+  uint64_t clock = MonotonicNanos();
+  mappings.MeasureNew(clock + kLongestTurn);
+  clock = MonotonicNanos();
+  const auto spend = [&](Allowance& allowance, void (Mappings::*measure)(uint64_t)) {
+    allowance.Earn(now);
+    if (!notable && allowance.nanos <= 0) return;
+    (mappings.*measure)(clock + (notable ? kLongestTurn : std::min(allowance.nanos, kLongestTurn)));
+    // The cap is for a thread that was preempted, which would owe many times its wait.
+    const uint64_t began = std::exchange(clock, MonotonicNanos());
+    if (!notable)
+      allowance.nanos -= std::min(static_cast<int64_t>(clock - began), 2 * kLongestTurn);
+  };
+  spend(for_large_mappings_, &Mappings::MeasureLarge);
+  spend(for_all_mappings_, &Mappings::MeasureInTurn);
+}
+
+void Gauges::MeasureFreeMemory(uint64_t now, bool notable, int64_t unexplained) {
+  if (!may_ask_allocator) return;
+  if (AllocatorWalksFreeChunks() && !free_memory_.IsQuickToAsk())
+    return free_memory_.Extrapolate(unexplained);
+  for_allocator_.Earn(now);
+  if (!notable && for_allocator_.nanos <= 0) return;
+  const uint64_t start = ThreadCpuNanos();
+  const FreeMemory answer = AskAllocator();
+  const uint64_t took = ThreadCpuNanos() - start;
+  if (!notable) for_allocator_.nanos -= static_cast<int64_t>(took);
+  free_memory_.Answered(answer, took, unexplained);
 }
 
 void Gauges::ReadRss(PointRecord& point) {

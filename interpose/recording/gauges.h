@@ -9,6 +9,7 @@
 
 #include "capture/descriptor.h"
 #include "capture/records.h"
+#include "interpose/recording/free_memory.h"
 #include "interpose/recording/mappings.h"
 
 namespace tfleak {
@@ -31,24 +32,30 @@ class Gauges {
 
   void Close() { statm_.Close(); }
 
+  FreeMemoryGauge& free_memory() { return free_memory_; }
+
   bool may_ask_allocator = true;  // Otherwise its last answer stands.
 
  private:
   // Time is earned as the job runs and spent on measuring.
   struct Allowance {
-    int64_t nanos = 4000000;
+    uint64_t run_time_per_unit;
+    int64_t nanos;
     uint64_t earned_until = 0;
     void Earn(uint64_t now);
   };
 
+  void MeasureMappings(uint64_t now, bool notable, Mappings& mappings);
+  void MeasureFreeMemory(uint64_t now, bool notable, int64_t unexplained);
   void ReadRss(PointRecord& point);
 
   Descriptor statm_;
-  Allowance for_allocator_;
-  Allowance for_mappings_;
+  FreeMemoryGauge free_memory_;
+  Allowance for_allocator_{1000, 4000000};
+  Allowance for_large_mappings_{200, 20000000};
+  Allowance for_all_mappings_{2000, 4000000};
   uint64_t rss_ = 0;
   uint64_t file_rss_ = 0;
-  uint64_t allocator_free_ = 0;
   uint64_t rss_when_measured_ = 0;
   uint64_t peak_rss_ = 0;
 };

@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
@@ -13,6 +12,8 @@ namespace tfleak {
 namespace {
 
 constexpr int kLooksWhileNew = 2;
+constexpr uintptr_t kLargeMapping = 2 << 20;
+constexpr int kLongestPause = 15;
 // A mapping of more than this many windows (4 GiB) is measured in some of them and scaled.
 constexpr uintptr_t kMostWindows = 256;
 
@@ -23,9 +24,28 @@ uintptr_t PageUp(uintptr_t address) { return PageDown(address + kPageBytes - 1);
 
 void Mappings::Add(uintptr_t begin, size_t size, uint32_t context) {
   Remove(begin, size);
-  if (mappings_.size() >= kMost || context == 0) return;
-  mappings_.Insert(FirstBelow(begin + size), {begin, begin + size, 0, context, 0, 0});
-  any_new_ = true;
+  if (mappings_.size() - gaps_ < kMost && context != 0 && size != 0)
+    Place(begin, begin + size, context);
+}
+
+// The range holds nothing but gaps. They move to its end, so that none lies inside a mapping.
+void Mappings::Place(uintptr_t begin, uintptr_t end, uint32_t context) {
+  size_t at = FirstBelow(end);
+  for (; at < mappings_.size() && mappings_[at].begin >= begin; ++at) mappings_[at] = {end, end};
+  const auto is_gap = [&](size_t i) { return i < mappings_.size() && mappings_[i].context == 0; };
+  if (is_gap(at - 1) || is_gap(at)) {
+    mappings_[is_gap(at - 1) ? at - 1 : at] = {begin, end, 0, context};
+    --gaps_;
+  } else if (mappings_.Push({})) {
+    std::copy_backward(mappings_.begin() + at, mappings_.end() - 1, mappings_.end());
+    mappings_[at] = {begin, end, 0, context};
+  }
+  if (new_.size() < kMost && (new_.empty() || new_.back() != begin)) new_.Push(begin);
+}
+
+Mappings::Mapping* Mappings::Find(uintptr_t address) const {
+  const size_t i = FirstBelow(address + 1);
+  return i < mappings_.size() && mappings_[i].end > address ? &mappings_[i] : nullptr;
 }
 
 size_t Mappings::FirstBelow(uintptr_t end) const {
@@ -37,45 +57,88 @@ size_t Mappings::FirstBelow(uintptr_t end) const {
 uint32_t Mappings::Remove(uintptr_t begin, size_t size) {
   const uintptr_t end = begin + size;
   uint32_t context = 0;
-  for (size_t i = FirstBelow(end); i < mappings_.size() && mappings_[i].end > begin;) {
-    SetResident(mappings_[i], 0);
-    const Mapping old = mappings_[i];
-    context = old.context;
-    any_new_ |= old.end > end || old.begin < begin;
-    std::copy(mappings_.begin() + i + 1, mappings_.end(), mappings_.begin() + i);
-    mappings_.Resize(mappings_.size() - 1);
-    if (old.end > end) mappings_.Insert(i++, {end, old.end, 0, context, 0, 0});
-    if (old.begin < begin) mappings_.Insert(i++, {old.begin, begin, 0, context, 0, 0});
+  Mapping above{};
+  Mapping below{};
+  for (size_t i = FirstBelow(end); i < mappings_.size() && mappings_[i].end > begin; ++i) {
+    Mapping& mapping = mappings_[i];
+    if (mapping.context == 0) continue;
+    SetResident(mapping, 0);
+    context = mapping.context;
+    if (mapping.end > end) above = {end, mapping.end, 0, context};
+    if (mapping.begin < begin) below = {mapping.begin, begin, 0, context};
+    mapping = {mapping.begin, mapping.begin};
+    ++gaps_;
+  }
+  for (const Mapping& rest : {below, above}) {
+    if (rest.context != 0) Place(rest.begin, rest.end, rest.context);
+  }
+  if (gaps_ > mappings_.size() / 2 + 16) {
+    mappings_.RemoveIf([](const Mapping& mapping) { return mapping.context == 0; });
+    gaps_ = 0;
   }
   return context;
 }
 
 void Mappings::RemoveAt(uintptr_t address) {
-  const size_t i = FirstBelow(address + 1);
-  if (i < mappings_.size() && mappings_[i].end > address) {
-    Remove(mappings_[i].begin, mappings_[i].end - mappings_[i].begin);
-  }
+  if (const Mapping* mapping = Find(address)) Remove(mapping->begin, mapping->end - mapping->begin);
+}
+
+uint32_t Mappings::ContextAt(uintptr_t address) const {
+  const Mapping* mapping = Find(address);
+  return mapping == nullptr ? 0 : mapping->context;
+}
+
+void Mappings::Relabel(uintptr_t address, uint32_t context) {
+  Mapping* mapping = Find(address);
+  if (mapping == nullptr || context == 0) return;
+  const uint64_t resident = mapping->resident;
+  SetResident(*mapping, 0);
+  mapping->context = context;
+  SetResident(*mapping, resident);
 }
 
 void Mappings::MeasureNew(uint64_t deadline) {
-  if (!std::exchange(any_new_, false)) return;
-  for (size_t i = mappings_.size(); i-- > 0;) {
-    if (mappings_[i].looks >= kLooksWhileNew) continue;
-    any_new_ = true;
-    if (MonotonicNanos() > deadline) return;
-    ++mappings_[i].looks;
-    Update(mappings_[i]);
+  bool has_time = true;
+  new_.RemoveIf([&](uintptr_t begin) {
+    if (!has_time) return false;
+    Mapping* mapping = Find(begin);
+    if (mapping == nullptr || mapping->looks >= kLooksWhileNew) return true;
+    Update(*mapping);
+    if (mapping->end - mapping->begin >= kLargeMapping && mapping->looks == 0 &&
+        std::find(large_.begin(), large_.end(), begin) == large_.end()) {
+      large_.Push(begin);
+    }
+    has_time = MonotonicNanos() <= deadline;
+    return ++mapping->looks == kLooksWhileNew;
+  });
+}
+
+void Mappings::MeasureLarge(uint64_t deadline) {
+  for (size_t left = large_.size(); left > 0; --left) {
+    next_large_ = (next_large_ + 1) % large_.size();
+    Mapping* mapping = Find(large_[next_large_]);
+    if (mapping == nullptr || mapping->begin != large_[next_large_]) {
+      large_[next_large_] = large_.back();
+      large_.Resize(large_.size() - 1);
+    } else if (mapping->paused++ >= mapping->pause) {
+      mapping->paused = 0;
+      mapping->pause = Update(*mapping) ? 0 : std::min(mapping->pause * 2 + 1, kLongestPause);
+      if (MonotonicNanos() > deadline) return;
+    }
   }
 }
 
 void Mappings::MeasureInTurn(uint64_t deadline) {
-  for (size_t left = mappings_.size(); left > 0 && MonotonicNanos() <= deadline; --left) {
+  for (size_t left = mappings_.size(); left > 0; --left) {
     next_ = (next_ + 1) % mappings_.size();
+    if (mappings_[next_].context == 0) continue;
     Update(mappings_[next_]);
+    if (MonotonicNanos() > deadline) return;
   }
 }
 
-void Mappings::Update(Mapping& mapping) {
+// Returns whether the resident size has changed.
+bool Mappings::Update(Mapping& mapping) {
   constexpr uintptr_t kWindow = sizeof pages_ * kPageBytes;
   const uintptr_t begin = PageDown(mapping.begin);
   const uintptr_t end = PageUp(mapping.end);
@@ -83,17 +146,24 @@ void Mappings::Update(Mapping& mapping) {
   uint64_t resident = 0;
   for (uintptr_t at = begin; at < end; at += kWindow * scale) {
     const uintptr_t size = std::min(kWindow, end - at);
-    if (mincore(reinterpret_cast<void*>(at), size, pages_) != 0) continue;
-    resident += std::count_if(pages_, pages_ + size / kPageBytes,
-                              [](unsigned char page) { return (page & 1) != 0; });
+    const size_t words = (size / kPageBytes + 7) / 8;
+    pages_[words - 1] = 0;
+    if (mincore(reinterpret_cast<void*>(at), size, reinterpret_cast<unsigned char*>(pages_)) != 0)
+      continue;
+    // The multiplication adds up the lowest bits of the eight bytes, in the highest.
+    constexpr uint64_t kLowestBits = 0x0101010101010101;
+    for (size_t i = 0; i < words; ++i) resident += (pages_[i] & kLowestBits) * kLowestBits >> 56;
   }
+  const uint64_t before = mapping.resident;
   SetResident(mapping, resident * scale * kPageBytes);
+  return mapping.resident != before;
 }
 
 void Mappings::SetResident(Mapping& mapping, uint64_t resident) {
   if (resident == mapping.resident) return;
   history_.Died(mapping.context, mapping.birth, {mapping.resident, 0}, this_thread.collecting);
   history_.Born(mapping.context, {resident, 0});
+  resident_bytes_ += resident - mapping.resident;
   mapping.resident = resident;
   mapping.birth = history_.clock();
 }

@@ -26,36 +26,60 @@ class Mappings {
   // Removes the whole mapping that holds the address.
   void RemoveAt(uintptr_t address);
 
-  // Both stop at `deadline`. A mapping is new for its first two measurements.
+  // Gives the whole mapping that holds the address another context.
+  void Relabel(uintptr_t address, uint32_t context);
+  // 0 if no mapping holds it.
+  uint32_t ContextAt(uintptr_t address) const;
+
+  // Each goes on where it left off, and stops at `deadline`. Call each once for a point.
+  // Those that have not yet been measured twice.
   void MeasureNew(uint64_t deadline);
+  // The large ones, which may be an allocator's arenas. One that does not change is skipped ever
+  // more often.
+  void MeasureLarge(uint64_t deadline);
+  // All of them.
   void MeasureInTurn(uint64_t deadline);
+
+  uint64_t resident_bytes() const { return resident_bytes_; }
 
   // Calls `visit(begin, end, context, birth, resident)` for each mapping.
   template <typename Visit>
   void ForEach(Visit visit) const {
-    for (const Mapping& one : mappings_)
-      visit(one.begin, one.end, one.context, one.birth, one.resident);
+    for (const Mapping& one : mappings_) {
+      if (one.context != 0) visit(one.begin, one.end, one.context, one.birth, one.resident);
+    }
   }
 
  private:
+  // One that is removed stays as a gap, with no context and no length, so that the rest need not
+  // move.
   struct Mapping {
     uintptr_t begin;
     uintptr_t end;
     uint64_t resident;
     uint32_t context;
     uint32_t birth;  // Of `resident`: a change counts as a death and a birth.
-    int looks;
+    uint8_t looks;   // While it is new.
+    uint8_t pause;   // A large one is skipped for so many points,
+    uint8_t paused;  // of which so many have passed.
   };
 
   size_t FirstBelow(uintptr_t end) const;
-  void Update(Mapping& mapping);
+  Mapping* Find(uintptr_t address) const;
+  void Place(uintptr_t begin, uintptr_t end, uint32_t context);
+  bool Update(Mapping& mapping);
   void SetResident(Mapping& mapping, uint64_t resident);
 
   History& history_;
   MappedVector<Mapping> mappings_;  // From high addresses to low, as the kernel hands them out.
+  size_t gaps_ = 0;
+  // These two hold beginnings, of which some may be out of date.
+  MappedVector<uintptr_t> new_;
+  MappedVector<uintptr_t> large_;
+  size_t next_large_ = 0;
   size_t next_ = 0;
-  bool any_new_ = false;
-  unsigned char pages_[4096] = {};
+  uint64_t resident_bytes_ = 0;
+  uint64_t pages_[512] = {};  // A byte for each page.
 };
 
 }  // namespace tfleak

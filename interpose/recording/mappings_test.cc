@@ -1,6 +1,8 @@
 #include "interpose/recording/mappings.h"
 
 #include <cstring>
+#include <random>
+#include <vector>
 
 #include "gtest/gtest.h"
 #include "interpose/system/raw_memory.h"
@@ -53,6 +55,36 @@ TEST_F(MappingsTest, SplitsAMappingThatIsPartlyUnmappedOrReplaced) {
   mappings_.Add(Page(5), 35 * kPageBytes, 2);
   EXPECT_EQ(ResidentPages(1), 65);
   EXPECT_EQ(ResidentPages(2), 35);
+}
+
+TEST_F(MappingsTest, AgreesWithATableOfPagesUnderRandomChanges) {
+  std::mt19937 random(1);
+  std::vector<uint32_t> owners(100);
+  for (uint32_t change = 1; change <= 20000; ++change) {
+    const size_t first = random() % 100;
+    const size_t count = 1 + random() % std::min<size_t>(100 - first, change % 7 == 0 ? 60 : 3);
+    const uint32_t context = random() % 2 == 0 ? change : 0;
+    if (context != 0) mappings_.Add(Page(first), count * kPageBytes, context);
+    if (context == 0) mappings_.Remove(Page(first), count * kPageBytes);
+    std::fill_n(&owners[first], count, context);
+    for (size_t page = 0; page < 100; ++page)
+      ASSERT_EQ(mappings_.ContextAt(Page(page)), owners[page]);
+  }
+}
+
+TEST(LargeMappingTest, IsFollowedAtEachPointWhileItGrows) {
+  constexpr size_t kBytes = 64 << 20;
+  History history;
+  Mappings mappings(history);
+  auto* arena = static_cast<char*>(MapPages(kBytes));
+  mappings.Add(AddressOf(arena), kBytes, 1);
+  mappings.MeasureNew(UINT64_MAX);
+  for (size_t page = 0; page < 50; ++page) {
+    arena[page * kPageBytes] = 1;
+    mappings.MeasureLarge(UINT64_MAX);
+    ASSERT_EQ(mappings.resident_bytes(), (page + 1) * kPageBytes);
+  }
+  UnmapPages(arena, kBytes);
 }
 
 }  // namespace

@@ -13,23 +13,27 @@
 
 namespace tfleak {
 
-// At most this much work is not on disk, besides the iteration in progress.
-inline constexpr uint64_t kSyncInterval = 8 * kMillisecond;
+// The capture is brought up to date no more often than the first of these, and at the first
+// occasion after the second. In between it is when a loop has gone a sixteenth further.
+inline constexpr uint64_t kShortestSyncInterval = 8 * kMillisecond;
+inline constexpr uint64_t kLongestSyncInterval = 100 * kMillisecond;
 
 class MarkSchedule {
  public:
   struct Decision {
     bool mark;     // Measure now, and mark the point with this pass.
+    bool sync;     // And write the capture.
     bool between;  // One iteration has ended and the next begins.
   };
 
   // Call as each pass begins.
-  Decision PassBegan(const LoopRecord& loop, LoopTraits traits, uint64_t now);
+  Decision PassBegan(const LoopRecord& loop, LoopTraits traits, uint64_t now, uint64_t last_sync);
 
  private:
   struct LastMark {
     uint64_t pass;
     uint64_t nanos;
+    uint64_t synced_pass;
   };
 
   MappedVector<LastMark> last_marks_;  // By loop.

@@ -1,5 +1,7 @@
 #include "interpose/recording/mark_schedule.h"
 
+#include <algorithm>
+
 #include "gtest/gtest.h"
 
 namespace tfleak {
@@ -12,7 +14,8 @@ int CountMarks(LoopTraits traits, uint64_t passes, uint64_t nanos_per_pass) {
   MarkSchedule schedule;
   int marks = 0;
   for (LoopRecord loop{1}; ++loop.passes <= passes;) {
-    marks += schedule.PassBegan(loop, traits, loop.passes * nanos_per_pass).mark ? 1 : 0;
+    const uint64_t now = loop.passes * nanos_per_pass;
+    marks += schedule.PassBegan(loop, traits, now, now).mark ? 1 : 0;
   }
   return marks;
 }
@@ -28,10 +31,24 @@ TEST(MarkScheduleTest, OnlyALoopThatDrivesTheJobIsMarkedByTime) {
   EXPECT_EQ(CountMarks(kInner, 5000, kSecond), CountMarks(kInner, 5000, 1));
 }
 
+TEST(MarkScheduleTest, AKilledLoopLosesLittleAndALongOneWritesRarely) {
+  MarkSchedule schedule;
+  uint64_t synced = 0;
+  int syncs = 0;
+  for (LoopRecord loop{1}; ++loop.passes <= 10000;) {
+    if (schedule.PassBegan(loop, kDriver, loop.passes * kMillisecond, synced * kMillisecond).sync) {
+      synced = loop.passes;
+      ++syncs;
+    }
+    ASSERT_LE(loop.passes - synced, std::clamp<uint64_t>(loop.passes / 16, 8, 100));
+  }
+  EXPECT_LT(syncs, 150);
+}
+
 TEST(MarkScheduleTest, IterationsAreTheDriversPassesUntilThereAreExplicitMarks) {
   MarkSchedule schedule;
   const auto between = [&](uint32_t id, LoopKind kind, uint64_t pass, LoopTraits traits) {
-    return schedule.PassBegan({id, 0, kind, 0, 0, pass}, traits, 0).between;
+    return schedule.PassBegan({id, 0, kind, 0, 0, pass}, traits, 0, 0).between;
   };
   EXPECT_FALSE(between(1, LoopKind::kUser, 1, kDriver));
   EXPECT_TRUE(between(1, LoopKind::kUser, 2, kDriver));

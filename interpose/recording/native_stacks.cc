@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "interpose/system/raw_memory.h"
 
@@ -15,45 +16,9 @@ constexpr size_t kMostSteps = 128;
 constexpr size_t kMostSites = 1 << 18;
 constexpr uint32_t kOutsideModules = UINT32_MAX;  // Generated code.
 
-}  // namespace
-
-__attribute__((noinline)) uint32_t NativeStacks::Current(bool in_python) {
-  Registers registers{};
-  asm volatile("mov %%rbp, %2\n mov %%rsp, %1\n lea 0(%%rip), %0"
-               : "=a"(registers.ip), "=c"(registers.sp), "=d"(registers.bp));
-  const StackBounds stack = ThreadStack();
-  if (!stack.Contains(registers.sp)) return 0;
-  if (unloading_ > 0) ForgetUnloaded();
-  size_t count = 0;
-  for (size_t step = 0; step < kMostSteps && count < kMostFrames; ++step) {
-    Site* site = FindSite(registers.ip);
-    if (site == nullptr || (site->role == Role::kInterpreterLoop && in_python)) break;
-    if (site->role == Role::kOrdinary ||
-        (site->role == Role::kInterpreter && count < kInterpreterFramesKept)) {
-      const KnownModule& module = modules_[site->module];
-      frames_[count++] = {module.id, 0, 0, registers.ip - 1 - module.loaded.info().dlpi_addr};
-    }
-    if (!StepOut(*site, stack.high, registers)) break;
-  }
-  uint64_t hash = 0;
-  for (size_t i = 0; i < count; ++i) {
-    const FrameRecord& frame = frames_[count - 1 - i];
-    hashes_[i] = hash = Mix(hash, uint64_t{frame.module} << 40 ^ frame.position);
-  }
-  return index_.Intern(hashes_, count,
-                       [&](size_t i) { return catalog_.Intern(frames_[count - 1 - i]); });
-}
-
-bool NativeStacks::StepOut(Site& site, uintptr_t stack_top, Registers& registers) {
-  const FrameRule rule = site.rule;
-  if (rule.kind == FrameRule::kLast) return false;
-  if (rule.kind == FrameRule::kUnknown || rule.kind == FrameRule::kAskAlways) {
-    const FrameRule learnt = StepWithLibunwind(modules_[site.module].loaded, registers);
-    if (rule.kind == FrameRule::kUnknown || learnt.kind == FrameRule::kRealigned)
-      site.rule = learnt;
-    return learnt.kind != FrameRule::kUnknown && learnt.kind != FrameRule::kLast;
-  }
-  if (rule.kind == FrameRule::kRealigned) {
+// Moves to the caller by a rule that needs no libunwind. Returns false at the end of the stack.
+inline bool StepOut(FrameRule rule, uintptr_t stack_top, Registers& registers) {
+  if (__builtin_expect(rule.kind == FrameRule::kRealigned, 0)) {
     const uintptr_t slot = registers.bp - uintptr_t{8} * rule.words;
     if (slot < registers.sp || slot > registers.bp || registers.bp > stack_top - 16) return false;
     const uintptr_t top = Load(slot);
@@ -69,24 +34,76 @@ bool NativeStacks::StepOut(Site& site, uintptr_t stack_top, Registers& registers
   return true;
 }
 
+}  // namespace
+
+__attribute__((noinline)) uint32_t NativeStacks::Current(bool in_python) {
+  Registers registers{};
+  asm volatile("mov %%rbp, %2\n mov %%rsp, %1\n lea 0(%%rip), %0"
+               : "=a"(registers.ip), "=c"(registers.sp), "=d"(registers.bp));
+  const StackBounds stack = ThreadStack();
+  if (!stack.Contains(registers.sp)) return 0;
+  if (unloading_ > 0) ForgetUnloaded();
+  size_t count = 0;
+  for (size_t step = 0; step < kMostSteps && count < kMostFrames; ++step) {
+    RecentSite& site = recent_[registers.ip * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
+    if (__builtin_expect(site.ip != registers.ip, 0) && !Learn(registers.ip, site)) break;
+    if (site.role == kInterpreterLoop && in_python) break;
+    if (site.role == kOrdinary || (site.role == kInterpreter && count < kInterpreterFramesKept))
+      frames_[count++] = site.frame;
+    const FrameRule rule = site.rule;
+    if (rule.kind >= FrameRule::kAboveSp && rule.kind <= FrameRule::kRealigned) {
+      if (!StepOut(rule, stack.high, registers) || registers.ip == 0) break;
+      continue;
+    }
+    // A copy, so that the compiler can keep the registers out of memory on the way above.
+    Registers caller = registers;
+    if (rule.kind == FrameRule::kLast || !StepOutSlowly(site, caller) || caller.ip == 0) break;
+    registers = caller;
+  }
+  uint64_t hash = 0;
+  for (size_t i = 0; i < count; ++i)
+    hashes_[i] = hash = StackIndex::Extend(hash, frames_[count - 1 - i]);
+  return index_.Intern(hashes_, count, [&](size_t i) { return frames_[count - 1 - i]; });
+}
+
+bool NativeStacks::Learn(uintptr_t ip, RecentSite& recent) {
+  const Site* site = FindSite(ip);
+  if (site != nullptr) recent = {ip, site->rule, site->frame, site->role};
+  return site != nullptr;
+}
+
+bool NativeStacks::StepOutSlowly(RecentSite& recent, Registers& registers) {
+  Site* site = FindSite(registers.ip);
+  if (site == nullptr) return false;
+  const FrameRule learnt = StepWithLibunwind(modules_[site->module].loaded, registers);
+  if (site->rule.kind == FrameRule::kUnknown || learnt.kind == FrameRule::kRealigned)
+    recent.rule = site->rule = learnt;
+  return learnt.kind != FrameRule::kUnknown && learnt.kind != FrameRule::kLast;
+}
+
+void NativeStacks::ForgetSites() {
+  site_numbers_.Clear();
+  sites_.Resize(0);
+  std::fill(std::begin(recent_), std::end(recent_), RecentSite{});
+}
+
 NativeStacks::Site* NativeStacks::FindSite(uintptr_t ip) {
-  if (ip == 0) return nullptr;
   if (const uint32_t number = site_numbers_.Find(ip)) {
     return number == kOutsideModules ? nullptr : &sites_[number - 1];
   }
-  if (site_numbers_.size() >= kMostSites) {
-    site_numbers_.Clear();
-    sites_.Resize(0);
-  }
+  if (site_numbers_.size() >= kMostSites) ForgetSites();
   const KnownModule* module = FindModule(ip);
   if (module == nullptr) {
     site_numbers_.Set(ip, kOutsideModules);
     return nullptr;
   }
   const bool in_loop = ip >= module->loop_begin && ip < module->loop_end;
+  const uint32_t frame =
+      catalog_.Intern(FrameRecord{module->id, 0, 0, ip - 1 - module->loaded.info().dlpi_addr});
   if (!sites_.Push({{},
+                    frame,
                     static_cast<uint16_t>(module - modules_.begin()),
-                    in_loop ? Role::kInterpreterLoop : module->role})) {
+                    in_loop ? kInterpreterLoop : module->role})) {
     return nullptr;
   }
   site_numbers_.Set(ip, sites_.size());
@@ -109,10 +126,10 @@ const NativeStacks::KnownModule* NativeStacks::FindModule(uintptr_t ip) {
   const uint32_t id = catalog_.Intern(ModuleRecord{catalog_.Intern(identity.path),
                                                    catalog_.Intern(identity.build_id),
                                                    identity.head_size, identity.head_hash});
-  KnownModule module{*loaded, id, Role::kOrdinary, 0, 0};
-  if (loaded->FindExport("tfleak_flush") != nullptr) module.role = Role::kRecorder;
+  KnownModule module{*loaded, id, kOrdinary, 0, 0};
+  if (loaded->FindExport("tfleak_flush") != nullptr) module.role = kRecorder;
   if (const Elf64_Sym* loop = loaded->FindExport("_PyEval_EvalFrameDefault")) {
-    module.role = Role::kInterpreter;
+    module.role = kInterpreter;
     module.loop_begin = loaded->info().dlpi_addr + loop->st_value;
     module.loop_end = module.loop_begin + loop->st_size;
   }
@@ -131,8 +148,7 @@ void NativeStacks::ForgetUnloaded() {
                              [&](const KnownModule& module) { return module.loaded.Is(map); });
   }
   if (present == modules_.size()) return;
-  site_numbers_.Clear();
-  sites_.Resize(0);
+  ForgetSites();
   modules_.Resize(0);
 }
 

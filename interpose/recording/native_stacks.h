@@ -35,13 +35,23 @@ class NativeStacks {
   bool full() const { return index_.full(); }
 
  private:
-  enum class Role : uint8_t { kOrdinary, kRecorder, kInterpreter, kInterpreterLoop };
+  enum Role : uint8_t { kOrdinary, kRecorder, kInterpreter, kInterpreterLoop };
 
   struct Site {
     FrameRule rule;
+    uint32_t frame;
     uint16_t module;  // Indexes modules_.
     Role role;
   };
+
+  // All that a walk needs of a return address whose rule is settled, in a quarter of a cache line.
+  struct RecentSite {
+    uintptr_t ip;
+    FrameRule rule;
+    uint32_t frame : 30;
+    Role role : 2;
+  };
+  static constexpr int kRecentBits = 12;
 
   struct KnownModule {
     LoadedModule loaded;
@@ -54,7 +64,9 @@ class NativeStacks {
   void ForgetUnloaded();
   Site* FindSite(uintptr_t ip);
   const KnownModule* FindModule(uintptr_t ip);
-  bool StepOut(Site& site, uintptr_t stack_top, Registers& registers);
+  bool Learn(uintptr_t ip, RecentSite& recent);
+  bool StepOutSlowly(RecentSite& recent, Registers& registers);
+  void ForgetSites();
 
   Catalog& catalog_;
   StackIndex index_;
@@ -62,7 +74,8 @@ class NativeStacks {
   MappedVector<Site> sites_;
   MappedVector<KnownModule> modules_;
   int unloading_ = 0;
-  FrameRecord frames_[kMostFrames];
+  RecentSite recent_[1 << kRecentBits] = {};
+  uint32_t frames_[kMostFrames] = {};
   uint64_t hashes_[kMostFrames] = {};
   char path_[PATH_MAX] = {};
   Text<PATH_MAX> absolute_path_;

@@ -31,6 +31,8 @@ bool RequestSetup(unsigned work) {
   return work != 0 && RequestPendingWork(work);
 }
 
+void AddSetup(unsigned work) { unfinished_setup |= work; }
+
 unsigned TakePendingWork() { return requested.exchange(0); }
 
 void FinishSetup(unsigned work) { unfinished_setup &= ~work; }

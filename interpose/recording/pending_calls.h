@@ -14,6 +14,7 @@ enum PendingWork : unsigned {
   kCollectGarbage = 16,
   kSearchKeepers = 32,
   kStartFileThread = 64,
+  kHookArrow = 128,
 };
 
 // `queue` calls Py_AddPendingCall and returns whether that worked. `setup` is the work that
@@ -24,6 +25,9 @@ void EnablePendingCalls(bool (*queue)(), unsigned setup);
 bool RequestPendingWork(unsigned work);
 // The same for that part of `work` which is unfinished setup.
 bool RequestSetup(unsigned work);
+
+// Adds to the unfinished setup, from any thread.
+void AddSetup(unsigned work);
 
 // For the pending call itself.
 unsigned TakePendingWork();

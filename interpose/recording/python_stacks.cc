@@ -1,6 +1,7 @@
 #include "interpose/recording/python_stacks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/probes/python/code.h"
 #include "interpose/probes/python/runtime.h"
@@ -13,12 +14,19 @@ constexpr size_t kLongestWalk = 1 << 16;
 constexpr size_t kFrameBytes = 112;
 constexpr uint8_t kFirstEntryOwner = 3;  // Frames that stand for a call from C.
 
-int InstructionOf(const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
+inline int InstructionOf(const PythonLayout& layout, uintptr_t frame, uintptr_t code) {
   if (!layout.has_inline_frames()) {
     return Load<int>(frame + layout.frame_instruction) >> (layout.minor < 10 ? 1 : 0);
   }
   const uintptr_t offset = Load(frame + layout.frame_instruction) - code - layout.code_instructions;
   return offset / 2 < Load(code + kObjectSize) ? static_cast<int>(offset / 2) : -1;
+}
+
+// Tells a code object from an earlier one at its address, with loads from one or two cache lines.
+uint32_t GlanceAt(const PythonLayout& layout, uintptr_t code) {
+  return static_cast<uint32_t>(Load(code + layout.code_file) + 3 * Load(code + layout.code_name) +
+                               5 * Load(code + layout.code_lines) +
+                               Load<uint32_t>(code + layout.code_first_line));
 }
 
 uint64_t KeyOf(const PythonLayout& layout, uintptr_t code) {
@@ -32,54 +40,76 @@ uint64_t KeyOf(const PythonLayout& layout, uintptr_t code) {
 }  // namespace
 
 uint32_t PythonStacks::Current() {
-  depth_ = 0;
+  const size_t last_depth = std::exchange(depth_, 0);
   if (stopped_ || failed_ || python.layout == nullptr || !python.running()) return 0;
-  Walk();
-  uint64_t hash = 0;
-  for (size_t i = 0; i < depth_; ++i) {
+  const size_t count = careful_frames_ > 0 ? Walk<true>() : Walk<false>();
+  // Most of a stack is that of the last call, whose keys and hashes still hold.
+  const Seen* const outermost = seen_ + count - 1;
+  size_t same = 0;
+  for (const size_t most = std::min(count, last_depth); same < most; ++same) {
+    const Seen& now = *(outermost - same);
+    LiveFrame& last = frames_[same];
+    if (now.code != last.code || now.instruction != last.instruction ||
+        now.glance != glances_[same])
+      break;
+    last.frame = now.frame;
+  }
+  depth_ = count;
+  if (same == count && count == last_depth) return count == 0 ? 0 : last_node_;
+  uint64_t hash = same == 0 ? 0 : hashes_[same - 1];
+  for (size_t i = same; i < count; ++i) {
+    const Seen& now = *(outermost - i);
+    frames_[i] = {now.frame, now.code, KeyOf(*python.layout, now.code), now.instruction};
+    glances_[i] = now.glance;
     hashes_[i] = hash =
-        Mix(hash, frames_[i].code_key + (uint64_t{1} << 32 | 1) * frames_[i].instruction);
+        StackIndex::Extend(hash, frames_[i].code_key + (uint64_t{1} << 32 | 1) * now.instruction);
   }
   const size_t first_new_node = catalog_.Count<NodeRecord>() + 1;
   const uint32_t node = index_.Intern(
       hashes_, depth_, [&](size_t i) { return FrameId(frames_[i], frames_[i].instruction); });
   if (node >= first_new_node) NoteImports(first_new_node);
-  return node;
+  return last_node_ = node;
 }
 
-void PythonStacks::Walk() {
-  const PythonLayout& layout = *python.layout;
+// Fills `seen_`, innermost first, and returns how many there are.
+template <bool kCareful>
+size_t PythonStacks::Walk() {
   const uintptr_t thread = AddressOf(python.this_thread_state());
-  if (thread == 0) return;
+  if (thread == 0) return 0;
+  // Copies, which the compiler need not load again after each store.
+  const PythonLayout layout = *python.layout;
+  const uintptr_t code_type = AddressOf(python.code_type);
   uintptr_t frame = Load(thread + layout.thread_frame);
-  if (frame != 0 && layout.cframe_frame >= 0) {
-    frame = careful_frames_ > 0 ? TryLoad(frame + layout.cframe_frame)
-                                : Load(frame + layout.cframe_frame);
-  }
+  if (frame != 0 && layout.cframe_frame >= 0)
+    frame = kCareful ? TryLoad(frame + layout.cframe_frame) : Load(frame + layout.cframe_frame);
   constexpr size_t kHalf = kMostFrames / 2;
   size_t count = 0;
   for (size_t steps = 0; frame != 0 && steps < kLongestWalk;
        frame = Load(frame + layout.frame_caller), ++steps) {
-    failed_ = careful_frames_ > 0 &&
-              !IsReadable(frame, layout.has_inline_frames() ? layout.frame_values : kFrameBytes);
-    if (failed_) return;
+    const bool careful = kCareful && careful_frames_ > 0;
+    if (careful &&
+        !IsReadable(frame, layout.has_inline_frames() ? layout.frame_values : kFrameBytes)) {
+      failed_ = true;
+      return 0;
+    }
     if (layout.minor >= 12 && Load<uint8_t>(frame + layout.frame_owner) >= kFirstEntryOwner)
       continue;
     const uintptr_t code = Load(frame + layout.frame_code) & ~uintptr_t{3};
-    failed_ = careful_frames_ > 0 && !LooksLikeCode(code);
-    if (failed_) return;
+    if (careful && !LooksLikeCode(code)) {
+      failed_ = true;
+      return 0;
+    }
     // A frame that is being built or torn down may have no code.
-    if (code == 0 || Load(code + kObjectType) != AddressOf(python.code_type)) continue;
+    if (code == 0 || Load(code + kObjectType) != code_type) continue;
     const int instruction = InstructionOf(layout, frame, code);
     if (instruction < 0) continue;
-    frames_[count < kHalf ? count : kHalf + count % kHalf] = {frame, code, KeyOf(layout, code),
-                                                              instruction};
+    seen_[count < kMostFrames ? count : kHalf + count % kHalf] = {
+        frame, code, GlanceAt(layout, code), instruction};
     ++count;
   }
   if (count > kMostFrames)
-    std::rotate(frames_ + kHalf, frames_ + kHalf + count % kHalf, frames_ + kMostFrames);
-  depth_ = std::min(count, kMostFrames);
-  std::reverse(frames_, frames_ + depth_);
+    std::rotate(seen_ + kHalf, seen_ + kHalf + count % kHalf, seen_ + kMostFrames);
+  return std::min(count, kMostFrames);
 }
 
 bool PythonStacks::LooksLikeCode(uintptr_t code) {

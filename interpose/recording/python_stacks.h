@@ -57,7 +57,15 @@ class PythonStacks {
   bool full() const { return index_.full(); }
 
  private:
-  void Walk();
+  struct Seen {
+    uintptr_t frame;
+    uintptr_t code;
+    uint32_t glance;
+    int instruction;
+  };
+
+  template <bool kCareful>
+  size_t Walk();
   bool LooksLikeCode(uintptr_t code);
   uint32_t InternString(uintptr_t string);
   void NoteImports(size_t first_new_node);
@@ -69,7 +77,10 @@ class PythonStacks {
   MappedVector<uint32_t> imports_;
   LiveFrame frames_[kMostFrames] = {};
   uint64_t hashes_[kMostFrames] = {};
+  uint32_t glances_[kMostFrames] = {};
+  Seen seen_[kMostFrames] = {};
   size_t depth_ = 0;
+  uint32_t last_node_ = 0;
   int careful_frames_ = 64;  // Are read with checks, to prove the layout.
   bool stopped_ = false;
   bool failed_ = false;

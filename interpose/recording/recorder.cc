@@ -18,13 +18,14 @@ constexpr size_t kMostExactNodes = 8000000;
 constexpr size_t kMostContexts = 80000;
 constexpr size_t kMostExactContexts = 4000000;
 
-// Between marks, points serve only a job that is killed in a long iteration.
-constexpr uint64_t kPointIntervalInLoop = 100 * kMillisecond;
+// A job that grows this fast may be about to be killed, so its capture is kept closer behind it.
+constexpr int64_t kGrowthToSync = 16 << 20;
 constexpr uint64_t kLookInterval = 100 * kMillisecond;
 constexpr size_t kStackForPoint = 12 << 10;
 // A short process that runs no loop never finds a descriptor of ours among its own.
 constexpr uint64_t kAgeToKeepFilesOpen = 3 * kSecond;
 constexpr int64_t kNotableBytes = 1 << 20;
+constexpr uint64_t kNotableExtrapolation = 32 << 20;
 // Filling a block of this size may be what gets the job killed, so it is written down first.
 constexpr size_t kFatalBlock = 64 << 20;
 
@@ -72,13 +73,28 @@ uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
 void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool) {
   if (phase_ != Phase::kRunning) return;
   notable_ = notable_ || python.running();
-  RequestSetup(kImportModules | kListenForStop);
+  RequestSetup(kImportModules | kListenForStop | kHookArrow);
   Revive(key, {weight.bytes, static_cast<uint64_t>(SizeClass(size)), weight.variance,
                CurrentContext(domain, pool), 0});
   // Reading the clock is a fair part of recording a block when every one is recorded.
   if (settings_.sample_bytes != 0 || size > kSmallBlock || ++events_ % 64 == 0) {
     Tick(Now(), size >= kFatalBlock && (pool == nullptr || !IsDevicePool(PoolNameOf(pool))));
   }
+}
+
+void Recorder::BornInArena(uintptr_t address, size_t size, Weight weight, std::string_view pool) {
+  if (phase_ != Phase::kRunning) return;
+  auto context = catalog().Get<ContextRecord>(CurrentContext(Domain::kPool, nullptr));
+  context.pool = catalog().Intern(pool);
+  Revive(address | 1, {weight.bytes, static_cast<uint64_t>(SizeClass(size)), weight.variance,
+                       catalog().Intern(context), 0});
+  // The allocator maps its first arena before it can be hooked.
+  auto arena = catalog().Get<ContextRecord>(mappings_.ContextAt(address));
+  if (arena.domain == Domain::kMapping) {
+    arena.domain = Domain::kPoolReserve;
+    mappings_.Relabel(address, catalog().Intern(arena));
+  }
+  Tick(Now(), size >= kFatalBlock);
 }
 
 void Recorder::RegionBorn(uintptr_t address, size_t size) {
@@ -106,12 +122,15 @@ Sample Recorder::Died(uintptr_t key) {
   Account(key, sample, -1);
   // A device's blocks are not sampled, so they must not make the host's sampling coarser.
   if (settings_.adaptive && catalog().Get<ContextRecord>(sample.context).domain != Domain::kDevice)
-    budget_.CountDeath(sample.size_class, Now());
+    budget_.CountDeath(sample.size_class, last_event_);
   return sample;
 }
 
 void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
   live_bytes_ += sign * static_cast<int64_t>(sample.bytes);
+  const Domain domain = catalog().Get<ContextRecord>(sample.context).domain;
+  if (domain == Domain::kHeap || domain == Domain::kPythonLarge)
+    gauges_.free_memory().Count(sample.weight(), sign);
   if (sign > 0) return writer_.history().Born(sample.context, sample.weight());
   if (sample.bytes == 0) mappings_.RemoveAt(key);
   writer_.history().Died(sample.context, sample.birth, sample.weight(), this_thread.collecting);
@@ -138,12 +157,13 @@ BegunPass Recorder::Mark(std::string_view name) {
 BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
   if (passes.count == 0 || StackRoom() - 1 < kStackForPoint) return {};
   BegunPass begun{passes.loops[passes.count - 1], 0};
-  const bool sync_is_due = now - last_sync_ >= kSyncInterval;
+  bool sync_is_due = GrewFast(now);
   bool has_point = false;
   for (size_t i = 0; i < passes.count; ++i) {
     const LoopRecord loop = writer_.loops()[passes.loops[i] - 1];
     const LoopTraits traits = loops_.TraitsOf(loop.id);
-    const MarkSchedule::Decision decision = mark_schedule_.PassBegan(loop, traits, now);
+    const MarkSchedule::Decision decision = mark_schedule_.PassBegan(loop, traits, now, last_sync_);
+    sync_is_due |= decision.sync;
     const unsigned stop = (begun.between & kStop) != 0 ? 0 : CountTowardsStop(loop, traits);
     begun.between |= stop;
     if (decision.mark || sync_is_due || stop != 0) {
@@ -154,6 +174,12 @@ BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
     if (decision.between && settings_.collect_between) RequestPendingWork(kCollectGarbage);
     if (settings_.keepers && search_schedule_.DueAtPass(loop, traits, live_bytes_, now))
       begun.between |= kSearch;
+  }
+  if (has_point && settings_.adaptive && !writer_.history().points().empty()) {
+    const PointRecord& point = writer_.history().points().back();
+    growth_watch_.Observe(now, live_bytes_,
+                          static_cast<int64_t>(point.rss - point.file_rss - point.own));
+    budget_.SetGrowth(growth_watch_.Growth());
   }
   if (sync_is_due) Sync(now);
   if (output_.disk_is_slow() && !output_.has_thread()) begun.between |= kStartThread;
@@ -220,10 +246,21 @@ void Recorder::RetractPass(uint32_t loop) {
   if (writer_.loops()[loop - 1].passes > 1) --writer_.UpdateLoop(loop).passes;
 }
 
+bool Recorder::GrewFast(uint64_t now) const {
+  return live_bytes_ - live_bytes_at_sync_ >= kGrowthToSync &&
+         now - last_sync_ >= kShortestSyncInterval;
+}
+
 void Recorder::Tick(uint64_t now, bool urgent) {
+  last_event_ = now;
   const bool in_loop = last_mark_ != 0 && now - last_mark_ < 10 * kSecond;
-  const uint64_t interval = urgent ? 0 : in_loop ? kPointIntervalInLoop : kSyncInterval;
-  if (now - last_point_ < interval || StackRoom() < kStackForPoint) return;
+  // Between marks, points serve only a job that is killed in a long iteration. A job with no loop
+  // is measured by time, and needs some dozens of points however short it is.
+  const uint64_t interval = in_loop
+                                ? kLongestSyncInterval
+                                : std::clamp(now / 64, kShortestSyncInterval, kLongestSyncInterval);
+  const bool due = urgent || now - last_point_ >= interval || (!in_loop && GrewFast(now));
+  if (!due || StackRoom() < kStackForPoint) return;
   AddPoint(PointKind::kOrdinary, now);
   Sync(now);
   if (output_.disk_is_slow() && !output_.has_thread()) RequestPendingWork(kStartFileThread);
@@ -244,7 +281,7 @@ void Recorder::AddPoint(PointKind kind, uint64_t now) {
   if (!KeepsFilesOpen(now)) gauges_.Close();
   writer_.history().AddPoint(point);
   budget_.Review(live_samples.size(), now);
-  last_point_ = now;
+  last_point_ = last_event_ = now;
   if (kind != PointKind::kOrdinary) return;
   RequestSetup(kInstallCallbacks);
   if (now - last_look_ >= kLookInterval && RequestSetup(kLookForTensorFlow)) last_look_ = now;
@@ -252,6 +289,7 @@ void Recorder::AddPoint(PointKind kind, uint64_t now) {
 
 void Recorder::Sync(uint64_t now, Urgency urgency) {
   last_sync_ = now;
+  live_bytes_at_sync_ = live_bytes_;
   // A vfork child shares our memory, and a raw clone has a copy of it.
   if (phase_ == Phase::kRetired || static_cast<uint32_t>(getpid()) != pid_) return;
   notable_ |= python.running() || counters.python_arena_bytes > 0 || steps_ != 0 ||
@@ -289,6 +327,11 @@ void Recorder::NoteLimits() {
     Note(NoteKind::kWarning,
          "So many sampled blocks were alive that sampling became coarser; the intervals allow for "
          "it.");
+  if (gauges_.free_memory().extrapolated_bytes() >= kNotableExtrapolation)
+    Note(
+        NoteKind::kWarning,
+        "Asking glibc about its many free chunks would have stalled the job, so what the allocator "
+        "keeps is inferred from RSS.");
   if (python_.full() || native_.full())
     Note(NoteKind::kWarning, "The table of stacks filled up; later stacks are cut short.");
   if (python_.failed())
@@ -299,7 +342,7 @@ void Recorder::NoteLimits() {
 void Recorder::FullCollectionEnded() {
   if (phase_ == Phase::kRunning) {
     AddPoint(PointKind::kCollected, Now());
-    if (last_point_ - last_sync_ >= kSyncInterval) Sync(last_point_);
+    if (last_point_ - last_sync_ >= kShortestSyncInterval) Sync(last_point_);
   }
   if (phase_ != Phase::kScriptEnded) return;
   AddPoint(PointKind::kFinalCollected, Now());

@@ -14,6 +14,7 @@
 #include "capture/writer.h"
 #include "interpose/recording/file_output.h"
 #include "interpose/recording/gauges.h"
+#include "interpose/recording/growth_watch.h"
 #include "interpose/recording/labeller.h"
 #include "interpose/recording/loops.h"
 #include "interpose/recording/mappings.h"
@@ -51,6 +52,9 @@ class Recorder {
            bool reticent);
 
   void Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool);
+  // A block of a library's own allocator. The mapping that it lies in counts as that pool's
+  // reserve.
+  void BornInArena(uintptr_t address, size_t size, Weight weight, std::string_view pool);
   void RegionBorn(uintptr_t address, size_t size);
   void Mapped(uintptr_t address, size_t size, Domain domain);
   // Gives the sample, or one with no context.
@@ -118,6 +122,7 @@ class Recorder {
   BegunPass BeginPasses(const Passes& passes, uint64_t now);
   unsigned CountTowardsStop(const LoopRecord& loop, LoopTraits traits);
   void NoteMissedStop();
+  bool GrewFast(uint64_t now) const;
   void Tick(uint64_t now, bool urgent);
   void AddPoint(PointKind kind, uint64_t now);
   void Sync(uint64_t now, Urgency urgency = Urgency::kSoon);
@@ -144,10 +149,13 @@ class Recorder {
   RunningLoops running_loops_{settings_, writer_.catalog(), python_};
   SearchSchedule search_schedule_;
   SamplingBudget budget_;
+  GrowthWatch growth_watch_;
   Phase phase_ = Phase::kRunning;
   int64_t live_bytes_ = 0;
+  int64_t live_bytes_at_sync_ = 0;
   uint64_t steps_ = 0;
   uint32_t events_ = 0;
+  uint64_t last_event_ = 0;  // Saves reading the clock for each death.
   uint64_t last_point_ = 0;
   uint64_t last_mark_ = 0;
   uint64_t last_sync_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <cstring>
 
 #include "interpose/system/system.h"
 
@@ -22,6 +23,12 @@ constexpr uint64_t kShortestWindow = 128 * kMillisecond;
 // Filling a large block costs the program more than recording it, so those stay finely sampled.
 constexpr int kMostDoublings[kSizeClasses] = {14, 14, 2, 4};
 
+// While the job grows, the two classes of small blocks may lose 16 times as many, which makes the
+// error of a small leak's rate four times smaller. So many samples in the growth are enough.
+constexpr int kDoublingsExcused = 4;
+constexpr uint32_t kWholeDeath = 1 << kDoublingsExcused;
+constexpr int64_t kEnoughSamples = 1024;
+
 // T doubles with each further so many live samples, so their number grows with the logarithm of
 // the heap.
 constexpr size_t kFreeSamples = 32768;
@@ -29,12 +36,37 @@ constexpr size_t kSamplesPerDoubling = 8192;
 
 std::atomic<float> means[kSizeClasses];
 
+// libm's code and tables are out of the cache by the time of the next sample. These two are good to
+// one part in ten million.
+double Log(double x) {
+  constexpr uint64_t kHalfRootTwo = 0x3fe6a09e667f3bcd;
+  uint64_t bits = 0;
+  std::memcpy(&bits, &x, sizeof x);
+  const int64_t exponent = static_cast<int64_t>(bits - kHalfRootTwo) >> 52;
+  bits -= static_cast<uint64_t>(exponent) << 52;
+  std::memcpy(&x, &bits, sizeof x);
+  const double z = (x - 1) / (x + 1);
+  const double w = z * z;
+  return static_cast<double>(exponent) * M_LN2 +
+         2 * z * (1 + w * (1.0 / 3 + w * (1.0 / 5 + w * (1.0 / 7))));
+}
+
+// 1 - exp(-x). That of twice x is p (2 - p).
+double ChanceOfPick(double x) {
+  if (x > 20) return 1;
+  int halvings = 0;
+  for (; x > 1.0 / 32; x /= 2) ++halvings;
+  double chance = x * (1 - x * (1.0 / 2 - x * (1.0 / 6 - x * (1.0 / 24))));
+  for (; halvings > 0; --halvings) chance *= 2 - chance;
+  return chance;
+}
+
 int64_t DrawCountdown(float mean) {
   uint64_t& state = this_thread.sampler.random;
   if (state == 0) state = RandomSeed();
   state = state * 6364136223846793005 + 1442695040888963407;
   const double uniform = (static_cast<double>(state >> 11) + 0.5) * 0x1p-53;
-  return static_cast<int64_t>(-std::log(uniform) * mean) + 1;
+  return static_cast<int64_t>(-Log(uniform) * mean) + 1;
 }
 
 }  // namespace
@@ -58,10 +90,10 @@ Weight DrawSample(size_t size) {
     if (countdown > 0) return {};
   }
   const auto bytes = static_cast<double>(size);
-  const double weight = size == 0 ? 0 : bytes / -std::expm1(-bytes / drawn_mean);
+  const double weight = size == 0 ? 0 : bytes / ChanceOfPick(bytes / drawn_mean);
   countdown = DrawCountdown(drawn_mean = mean);
-  return {static_cast<uint64_t>(std::llround(weight)),
-          static_cast<float>(weight * (weight - bytes))};
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is not negative.
+  return {static_cast<uint64_t>(weight + 0.5), static_cast<float>(weight * (weight - bytes))};
 }
 
 SamplingBudget::SamplingBudget(uint64_t mean_bytes, bool adapt)
@@ -75,7 +107,10 @@ void SamplingBudget::StopSampling() {
 
 void SamplingBudget::CountDeath(int size_class, uint64_t now) {
   Window& window = windows_[size_class];
-  if (!adapt_ || keep_fine_ || ++window.deaths < kDeathsPerWindow) return;
+  if (!adapt_ || keep_fine_) return;
+  // A death counts in full only at the T that the class would have without its allowance.
+  window.deaths += kWholeDeath >> Allowance(size_class);
+  if (window.deaths < kDeathsPerWindow * kWholeDeath) return;
   const bool too_fast = now - window.start < kShortestWindow;
   window = {now, 0, std::min(window.doublings + (too_fast ? 1 : 0), kMostDoublings[size_class])};
   Publish();
@@ -84,12 +119,29 @@ void SamplingBudget::CountDeath(int size_class, uint64_t now) {
 void SamplingBudget::Review(size_t live_samples, uint64_t now) {
   if (mean_bytes_ == 0) return;
   for (Window& window : windows_) {
-    if (now - window.start < kShortestWindow || window.deaths > kDeathsPerWindow / 3) continue;
+    if (now - window.start < kShortestWindow || window.deaths > kDeathsPerWindow * kWholeDeath / 3)
+      continue;
     window = {now, 0, std::max(window.doublings - 1, 0)};
   }
   const size_t excess = live_samples - std::min(live_samples, kFreeSamples);
   crowding_ = static_cast<int>((excess + kSamplesPerDoubling - 1) / kSamplesPerDoubling);
   Publish();
+}
+
+void SamplingBudget::SetGrowth(int64_t bytes) {
+  growth_ = bytes;
+  Publish();
+}
+
+int SamplingBudget::Allowance(int size_class) const {
+  if (growth_ == 0 || size_class > SizeClass(16 << 10)) return 0;
+  const int doublings = windows_[size_class].doublings;
+  int excused = 0;
+  while (excused < std::min(doublings, kDoublingsExcused) &&
+         static_cast<int64_t>(mean_bytes_ << (doublings - excused)) > growth_ / kEnoughSamples) {
+    ++excused;
+  }
+  return excused;
 }
 
 void SamplingBudget::KeepFine(bool on) {
@@ -106,10 +158,11 @@ uint64_t SamplingBudget::SmallBlockMean() const {
 
 void SamplingBudget::Publish() const {
   for (int i = 0; i < kSizeClasses; ++i) {
-    const int doublings = std::min(std::max(windows_[i].doublings, crowding_), 40);
-    const float mean =
-        mean_bytes_ == 0 ? kEveryBlock
-                         : std::min(std::ldexp(static_cast<float>(mean_bytes_), doublings), 1e15F);
+    const int doublings = std::min(std::max(windows_[i].doublings - Allowance(i), crowding_), 40);
+    const float mean = mean_bytes_ == 0 ? kEveryBlock
+                                        : std::min(static_cast<float>(mean_bytes_) *
+                                                       static_cast<float>(uint64_t{1} << doublings),
+                                                   1e15F);
     if (means[i].load(std::memory_order_relaxed) != mean) {
       means[i].store(mean, std::memory_order_relaxed);
     }

@@ -44,6 +44,10 @@ class SamplingBudget {
   // Call now and then. Makes T finer after a storm, and coarser as live samples pile up.
   void Review(size_t live_samples, uint64_t now);
 
+  // While the job grows, small blocks may cost more, until some hundreds of samples make up the
+  // growth. 0 says that it does not grow.
+  void SetGrowth(int64_t bytes);
+
   // While `on`, a storm leaves T as it is, and earlier storms are forgotten.
   void KeepFine(bool on);
 
@@ -60,11 +64,14 @@ class SamplingBudget {
     int doublings = 0;
   };
 
+  // How many doublings the class is excused.
+  int Allowance(int size_class) const;
   void Publish() const;
 
   uint64_t mean_bytes_;
   bool adapt_;
   bool keep_fine_ = false;
+  int64_t growth_ = 0;
   int crowding_ = 0;
   Window windows_[kSizeClasses];
 };

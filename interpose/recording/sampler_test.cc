@@ -109,6 +109,18 @@ TEST_F(SamplerTest, KeepingFineUndoesAStormAndIgnoresTheNext) {
   EXPECT_GT(storm(), 1000);
 }
 
+TEST_F(SamplerTest, SmallBlocksAreSampledMoreFinelyWhileASmallGrowthLasts) {
+  SamplingBudget budget(1000, true);
+  for (int i = 0; i < 1280; ++i) budget.CountDeath(0, 0);
+  const uint64_t coarse = budget.SmallBlockMean();
+  budget.SetGrowth(1 << 20);
+  EXPECT_EQ(budget.SmallBlockMean(), coarse / 16);
+  budget.SetGrowth(int64_t{1} << 40);
+  EXPECT_EQ(budget.SmallBlockMean(), coarse);
+  budget.SetGrowth(0);
+  EXPECT_EQ(budget.SmallBlockMean(), coarse);
+}
+
 TEST_F(SamplerTest, AnImpossibleSizeRaisesNoFloatingPointException) {
   const SamplingBudget budget(32768, false);
   std::feclearexcept(FE_ALL_EXCEPT);

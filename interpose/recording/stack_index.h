@@ -16,6 +16,13 @@ class StackIndex {
  public:
   StackIndex(Catalog& catalog, size_t most_nodes) : catalog_(catalog), most_nodes_(most_nodes) {}
 
+  // The hash of a stack with one more frame. Never 0.
+  static uint64_t Extend(uint64_t hash, uint64_t frame) {
+    const __uint128_t product =
+        static_cast<__uint128_t>(hash ^ frame ^ 0x2545f4914f6cdd1d) * 0x9e3779b97f4a7c15;
+    return (static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64)) | 1;
+  }
+
   // `hashes[i]` covers frames 0 (the outermost) to i. `frame_at(i)` is asked for the frames of new
   // nodes, in order. At the limit, a new stack is cut back to the part that is known.
   template <typename FrameAt>

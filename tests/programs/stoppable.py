@@ -118,7 +118,7 @@ def keras_fit():
     tf = tensorflow()
     model = tf.keras.Sequential([tf.keras.Input([2]), tf.keras.layers.Dense(1)])
     model.compile("sgd", "mse")
-    count = tf.keras.callbacks.LambdaCallback(on_train_batch_end=lambda *_: note("batch"))
+    count = tf.keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: note("batch"))
     model.fit(tf.ones([9, 2]), tf.ones([9]), 1, epochs=10**6, verbose=0, callbacks=[count])
 
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "interpose/hooks/arrow.h"
 #include "interpose/hooks/between_passes.h"
 #include "interpose/hooks/lifetime.h"
 #include "interpose/hooks/python/api.h"
@@ -157,6 +158,10 @@ int RunPendingWork(void*) {
   const unsigned work = TakePendingWork();
   if (!python.running()) return 0;
   if ((work & kStartFileThread) != 0) StartFileThread();
+  if ((work & kHookArrow) != 0) {
+    FinishSetup(kHookArrow);
+    HookArrow();
+  }
   if (must_import) ImportModules();
   if ((work & kListenForStop) != 0 && ListenForStop()) FinishSetup(kListenForStop);
   const bool urgent = (work & (kCollectGarbage | kSearchKeepers)) != 0;

@@ -17,6 +17,7 @@
 #include "interpose/probes/python/runtime.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/system/process_tree.h"
+#include "interpose/system/raw_memory.h"
 
 namespace tfleak {
 namespace {
@@ -41,10 +42,12 @@ enum class Stage : uint8_t {
 struct ThreadStop {
   Object* frame;
   Object* outermost;     // Of the task that is unwinding.
+  Object* exception;     // A reference of our own.
   Object* users_tracer;  // A debugger's or coverage's, to be put back.
   int begin;
   int end;
   int line;
+  uint8_t idle_lines;  // Run in a row with no exception being handled.
   Stage stage;
   bool suspends;  // The frame is a generator's, and so returns without ending.
 };
@@ -74,11 +77,13 @@ void SetStage(Stage stage) {
 
 void StopTracing() {
   Object* tracer = here.users_tracer;
+  Object* exception = here.exception;
   here = {};
   api.set_trace(nullptr, nullptr);
   if (tracer != nullptr && tracer != api.none)
     Succeeded(api.call(api.system_attribute("settrace"), "(O)", tracer));
   api.release(tracer);
+  api.release(exception);
   // The main thread is told last, since its end would cut a daemon thread's clean-up short.
   if (--process.threads == 0 && std::exchange(process.must_tell_main, false))
     syscall(SYS_tgkill, getpid(), getpid(), kStopSignal);
@@ -104,10 +109,10 @@ void Raise(Object* frame) {
   }
   Recorder* recorder = CurrentRecorder();
   const bool has_parent = recorder != nullptr && HasAncestorsToTell(recorder->settings());
-  Object* status = api.build("i", has_parent ? kInterruptedStatus : 0);
+  Object* kind = type != nullptr ? type : *api.system_exit;
+  here.exception = api.call(kind, "i", has_parent ? kInterruptedStatus : 0);
   here.stage = Stage::kUnwinding;
-  api.raise(type != nullptr ? type : *api.system_exit, status);
-  api.release(status);
+  if (here.exception != nullptr) api.raise(kind, here.exception);
 }
 
 void Unwound(bool ends_process) {
@@ -135,11 +140,22 @@ bool IsHandlingException() {
   return handling;
 }
 
+// Usually the job drops what it has caught, and our reference is the last. If it keeps it, lines
+// run with no handler active. One such line proves nothing, as a handler's first comes before it
+// begins.
+bool WasCaught() {
+  constexpr int kMostNestedHandlers = 24;
+  here.idle_lines = IsHandlingException() ? 0 : here.idle_lines + 1;
+  return here.exception == nullptr || Load<uint32_t>(AddressOf(here.exception)) == 1 ||
+         here.idle_lines > kMostNestedHandlers;
+}
+
 void FollowException(Object* frame, int event, Object* value) {
-  if (event == kLineEvent && !IsHandlingException()) return Caught();
+  if (event == kLineEvent && WasCaught()) return Caught();
   if (event != kReturnEvent) return;
   if (frame != here.outermost) {
     here.frame = py::CallerOf(frame);
+    here.idle_lines = 0;
   } else if (value == nullptr) {
     Unwound(py::CallerOf(frame) == nullptr);
   } else {
