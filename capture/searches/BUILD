@@ -16,3 +16,22 @@ cc_library(
         "@prefix//:absl",
     ],
 )
+
+cc_library(
+    name = "test_search",
+    testonly = True,
+    hdrs = ["test_search.h"],
+    deps = [
+        ":reader",
+        "//capture:writer",
+    ],
+)
+
+cc_test(
+    name = "reader_test",
+    srcs = ["reader_test.cc"],
+    deps = [
+        ":test_search",
+        "@prefix//:gtest_main",
+    ],
+)

@@ -147,7 +147,7 @@ void Graph::Expand(uint32_t id) {
 }
 
 void Graph::ExpandAll(size_t from) {
-  for (size_t i = from; i < claimed_.size(); ++i) Expand(claimed_[i]);
+  for (size_t i = from; i < claimed_.size(); ++i) Expand(Next(i));
 }
 
 }  // namespace tfleak

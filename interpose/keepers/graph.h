@@ -79,6 +79,18 @@ class Graph {
   // The blocks in the order of their claims.
   const MappedVector<uint32_t>& claimed() const { return claimed_; }
 
+  // claimed()[index]. The search waits mostly for memory, so this also fetches a later block.
+  uint32_t Next(size_t index) const {
+    constexpr size_t kAhead = 8;
+    if (index + kAhead < claimed_.size()) {
+      const auto* block = reinterpret_cast<const char*>(heap_.Get(claimed_[index + kAhead]).begin);
+      __builtin_prefetch(block);
+      __builtin_prefetch(block + 64);
+      __builtin_prefetch(&nodes_[claimed_[index + kAhead]]);
+    }
+    return claimed_[index];
+  }
+
   // Claims what an object refers to exactly, with the attributes in its dict.
   void Expand(uint32_t id);
   // Expands the blocks claimed()[from] and on, and all that this adds to them.

@@ -29,6 +29,12 @@ void Heap::Index() {
   }
   runs_.Resize(indexed_ = kept);
 
+  shortcuts_.Resize(0);
+  for (uint32_t i = 0; i < runs_.size(); ++i) {
+    while (shortcuts_.size() * kBlocksPerShortcut < runs_[i].first + runs_[i].count) {
+      if (!shortcuts_.Push(i)) return;
+    }
+  }
   std::fill(granules_.begin(), granules_.end(), 0);
   if (!regions_.Resize(size_t{1} << (kAddressBits - kRegionBits))) return;
   for (uint32_t i = 0; i < runs_.size(); ++i) {
@@ -61,10 +67,9 @@ Block Heap::FindInRegion(uintptr_t address) const {
 }
 
 Block Heap::Get(uint32_t id) const {
-  const Run& run = *(std::partition_point(runs_.begin(), runs_.begin() + indexed_,
-                                          [&](const Run& one) { return one.first <= id; }) -
-                     1);
-  return {id, run.begin + (id - run.first) * run.size, run.size};
+  const Run* run = &runs_[shortcuts_[id / kBlocksPerShortcut]];
+  while (id - run->first >= run->count) ++run;
+  return {id, run->begin + (id - run->first) * run->size, run->size};
 }
 
 }  // namespace tfleak

@@ -54,6 +54,7 @@ class Heap {
   static constexpr int kRegionBits = 28;
   static constexpr int kGranuleBits = 13;
   static constexpr size_t kGranulesInRegion = size_t{1} << (kRegionBits - kGranuleBits);
+  static constexpr size_t kBlocksPerShortcut = 8;
 
   struct Run {
     uintptr_t begin;
@@ -70,9 +71,10 @@ class Heap {
   Block FindInRegion(uintptr_t address) const;
 
   MappedVector<Run> runs_;
-  size_t indexed_ = 0;               // Runs before this one are in order.
-  MappedVector<uint32_t> regions_;   // Which part of `granules_` is the region's, from 1.
-  MappedVector<uint32_t> granules_;  // The first run that reaches into each, from 1.
+  size_t indexed_ = 0;                // Runs before this one are in order.
+  MappedVector<uint32_t> regions_;    // Which part of `granules_` is the region's, from 1.
+  MappedVector<uint32_t> granules_;   // The first run that reaches into each, from 1.
+  MappedVector<uint32_t> shortcuts_;  // The run of every so many blocks.
   uint32_t end_ = 1;
 };
 

@@ -39,7 +39,7 @@ class HeapSearch {
     LetGoOfFiles();
     ListTargets();
     ListBlocks();
-    if (!graph_.Prepare()) return SearchOutcome::kLowOnMemory;
+    if (!graph_.Prepare() || OutOfMemory()) return SearchOutcome::kLowOnMemory;
     MarkTargets();
     if (order_.has_python) graph_.FindObjects();
     ReleaseData(graph_);

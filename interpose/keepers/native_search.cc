@@ -50,7 +50,7 @@ class PointerSearch {
   void Run(const MappedVector<Range>& others) {
     // Python's objects come before static variables, and the living before garbage, at each depth.
     const size_t objects = graph_.claimed().size();
-    for (; scanned_ < objects; ++scanned_) Scan(graph_.claimed()[scanned_]);
+    for (; scanned_ < objects; ++scanned_) Scan(graph_.Next(scanned_));
     for (const AddressSpace::Mapping& mapping : graph_.space().mappings()) {
       if (mapping.kind == AddressSpace::Kind::kStatic && !IsBookkeeping(mapping)) {
         ScanRoots(mapping, LinkKind::kStaticData);
@@ -71,7 +71,7 @@ class PointerSearch {
   };
 
   void Drain() {
-    for (; scanned_ < graph_.claimed().size(); ++scanned_) Scan(graph_.claimed()[scanned_]);
+    for (; scanned_ < graph_.claimed().size(); ++scanned_) Scan(graph_.Next(scanned_));
   }
 
   void ClaimDeferred(bool interior) {

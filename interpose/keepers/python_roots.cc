@@ -67,18 +67,23 @@ class VariableSearch {
     ClaimGlobals(false, Standing::kPublic);
     ClaimGlobals(false, Standing::kPrivate);
     const size_t attributes = Claims();
-    ExpandRange(libraries, attributes);
+    for (size_t i = libraries; i < attributes; ++i) ExpandToAttributes(graph_.claimed()[i]);
     const size_t deeper = Claims();
     ExpandRange(users, libraries);
     graph_.ExpandAll(deeper);
-    graph_.ExpandAll(attributes);
+    const size_t deepest = Claims();
+    ExpandRange(attributes, deeper);
+    graph_.ExpandAll(deepest);
 
     const size_t rest = Claims();
     ClaimGlobals(true, Standing::kIncidental);
     ClaimLocals(false);
     ClaimGlobals(false, Standing::kIncidental);
     graph_.ExpandAll(rest);
-    graph_.ExpandAll(0);
+    // The modules themselves, which may have native state.
+    const size_t last = Claims();
+    ExpandRange(0, users);
+    graph_.ExpandAll(last);
   }
 
  private:
@@ -86,6 +91,20 @@ class VariableSearch {
 
   void ExpandRange(size_t from, size_t to) {
     for (size_t i = from; i < to; ++i) graph_.Expand(graph_.claimed()[i]);
+  }
+
+  void ExpandToAttributes(uint32_t id) {
+    size_t from = Claims();
+    graph_.Expand(id);
+    bool is_per_thread = false;
+    Guarded([&] { is_per_thread = IsInstance(graph_.ObjectOf(id), "_thread._local"); });
+    // Those of a threading.local, such as TensorFlow's default graph, are in a dict of dicts.
+    for (int level = 0; is_per_thread && level < 2; ++level) {
+      for (const size_t to = Claims(); from < to; ++from) {
+        const uint32_t child = graph_.claimed()[from];
+        if (Has(graph_.ObjectOf(child), kDictType)) graph_.Expand(child);
+      }
+    }
   }
 
   // Modules and their dicts are roots of their own, so that no path leads through an import.
@@ -109,11 +128,10 @@ class VariableSearch {
     }
   }
 
-  // A name that `from ... import` has copied would do too, but the module that loaded first is the
-  // one that imports, so libraries are taken from the last.
+  // sys.modules is in the order in which imports ended, so an object goes by its name in the module
+  // that defines it, and not in one that imports it.
   void ClaimGlobals(bool users, Standing standing) {
-    for (size_t i = 0; i < namespaces_.size(); ++i) {
-      const Namespace& space = namespaces_[users ? i : namespaces_.size() - 1 - i];
+    for (const Namespace& space : namespaces_) {
       if (space.is_users != users) continue;
       Root root{users ? LinkKind::kUserVariable : LinkKind::kLibraryVariable, 0,
                 users ? 0 : space.name, space.file};

@@ -20,7 +20,8 @@ constexpr int64_t kFastGrowthOutsideLoops = 64 << 20;
 constexpr uint64_t kLongGrowthOutsideLoops = 5 * kSecond;
 constexpr uint32_t kMostFailuresSearched = 4;
 
-constexpr uint64_t kLongestPause = 200 * kMillisecond;
+// Of a pause of 0.2 s, the rest is for the copy to close its descriptors.
+constexpr uint64_t kLongestCopy = 150 * kMillisecond;
 // All pauses together take a hundredth of the run, and this much more, for the sake of short jobs.
 constexpr uint64_t kFreePauses = 300 * kMillisecond;
 constexpr uint64_t kRunTimePerPause = 100;
@@ -49,7 +50,9 @@ bool SearchSchedule::DueAtPass(const LoopRecord& loop, LoopTraits traits, int64_
   // The first pass counts as a rise, so a short loop is searched if it has risen in every pass.
   const bool grows = is_high && loop.passes > 2 && series.growth() >= kLeastGrowth &&
                      series.rises >= std::min(loop.passes, kLeastRises);
-  return (grows && Request(series, loop.passes, traits.in_function, now)) || ReapingIsDue(now);
+  // Only the variables of a script's own loop are sure to last until its end.
+  const bool is_urgent = traits.in_function || loop.kind != LoopKind::kUser;
+  return (grows && Request(series, loop.passes, is_urgent, now)) || ReapingIsDue(now);
 }
 
 bool SearchSchedule::DueAtPoint(int64_t live_bytes, uint64_t now) {
@@ -85,7 +88,7 @@ bool SearchSchedule::Request(Series& series, uint64_t passes, bool is_urgent, ui
                          series.latest - live_at_search_ < series.growth() / kFactorBetweenSearches;
   // A function may return before the search that is running has ended.
   if (is_served || Running() > (is_urgent ? 1 : 0)) return false;
-  if (paused_nanos_ > kFreePauses + now / kRunTimePerPause) return false;
+  if (paused_nanos_ + largest_pause_.nanos > kFreePauses + now / kRunTimePerPause) return false;
   series.growth_at_search = series.growth();
   series.passes_at_search = passes;
   return requested_ = true;
@@ -123,7 +126,7 @@ bool SearchSchedule::MayPause(uint64_t page_table_bytes) const {
   const uint64_t nanos = is_timed && known.page_table_bytes != 0
                              ? known.cpu_nanos * page_table_bytes / known.page_table_bytes
                              : kNanosPerPageTableByte * page_table_bytes;
-  return nanos <= kLongestPause;
+  return nanos <= kLongestCopy;
 }
 
 void SearchSchedule::Began(const Pause& pause, int64_t live_bytes) {

@@ -15,3 +15,14 @@ cc_library(
         "@prefix//:absl",
     ],
 )
+
+cc_test(
+    name = "keepers_test",
+    srcs = ["keepers_test.cc"],
+    deps = [
+        ":keepers",
+        "//capture:reseal",
+        "//capture/searches:test_search",
+        "@prefix//:gtest_main",
+    ],
+)

@@ -73,6 +73,7 @@ class Judge {
       for (size_t context = 0; context < alive.size(); ++context) {
         bytes += std::min(BytesOf(sightings[i].in_span[context]), alive[context]);
       }
+      sees_dead_keeper_.push_back(IsGarbageMostlyOfDeadKeeper(i));
       merits.emplace_back(bytes, -std::abs(static_cast<double>(trees[i].clock()) - span.last));
     }
     std::iota(order_.begin(), order_.end(), 0);
@@ -83,9 +84,13 @@ class Judge {
   Verdict Of(size_t context) const {
     for (const size_t search : order_) {
       Seen seen = Counted(search, context);
-      if (!seen.empty() && !IsGarbageOfDeadKeeper(search, context, seen)) {
-        return {search, std::move(seen)};
-      }
+      const bool is_false_garbage =
+          BytesOf(seen, Kind::kGarbage) > 0 &&
+          (sees_dead_keeper_[search] || HadKeeperThatDied(search, context));
+      if (!seen.empty() && !is_false_garbage) return {search, std::move(seen)};
+    }
+    for (const size_t search : order_) {
+      if (HasGrownLoose(search, context)) return {search, sightings_[search].loose[context]};
     }
     // No search saw the span's own blocks, but one may have seen where their like go.
     for (const size_t search : order_) {
@@ -113,7 +118,7 @@ class Judge {
     const double settled = all - loose - BytesOf(seen, Kind::kUnknown);
     if (settled == 0 || settled < loose / 2) {
       const bool saw_end = saw_most && trees_[search].clock() >= span_.last;
-      return saw_end || HasGrownLoose(search, context) ? seen : Seen();
+      return saw_end ? seen : Seen();
     }
     const auto is_loose = [](const Sighting& one) {
       return one.kind == Kind::kLoose || one.kind == Kind::kFaint;
@@ -124,17 +129,21 @@ class Judge {
 
   // One block that is replaced by a larger one again and again, as by np.concatenate.
   bool HasGrownLoose(size_t search, size_t context) const {
-    const double bytes = BytesOf(sightings_[search].in_span[context], Kind::kLoose);
-    for (size_t earlier = 0; earlier < search; ++earlier) {
-      const double before = BytesOf(sightings_[earlier].in_span[context], Kind::kLoose);
-      if (before > 0 && bytes >= 2 * before) return true;
+    const Seen& now = sightings_[search].loose[context];
+    for (size_t earlier = 0; earlier < search && !now.empty(); ++earlier) {
+      const Seen& before = sightings_[earlier].loose[context];
+      if (!before.empty() && BytesOf(now) >= 2 * BytesOf(before) &&
+          sightings_[earlier].keepers[before[0].keeper].name ==
+              sightings_[search].keepers[now[0].keeper].name) {
+        return true;
+      }
     }
     return false;
   }
 
   // What a local variable kept may be garbage once its function has returned.
-  bool IsGarbageOfDeadKeeper(size_t search, size_t context, const Seen& seen) const {
-    if (!IsLate(search) || BytesOf(seen, Kind::kGarbage) == 0) return false;
+  bool HadKeeperThatDied(size_t search, size_t context) const {
+    if (!IsLate(search)) return false;
     for (size_t earlier = 0; earlier < search && !IsLate(earlier); ++earlier) {
       const Sightings& then = sightings_[earlier];
       for (const Seen* before : {&then.in_span[context], &then.outside_span[context]}) {
@@ -147,11 +156,22 @@ class Judge {
     return false;
   }
 
+  // Then so is that of the contexts of which the earlier searches had no sample.
+  bool IsGarbageMostlyOfDeadKeeper(size_t search) const {
+    double balance = 0;
+    for (size_t context = 0; context < alive_.size(); ++context) {
+      const double bytes = BytesOf(sightings_[search].in_span[context], Kind::kGarbage);
+      if (bytes > 0) balance += HadKeeperThatDied(search, context) ? bytes : -bytes;
+    }
+    return balance > 0;
+  }
+
   const std::vector<PathTree>& trees_;
   const std::vector<Sightings>& sightings_;
   Span span_;
   const std::vector<double>& alive_;
   std::vector<size_t> order_;
+  std::vector<bool> sees_dead_keeper_;
 };
 
 }  // namespace

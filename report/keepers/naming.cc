@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -15,6 +16,23 @@ namespace {
 // A Python object stands for a native container that it reaches by this many pointers at most.
 constexpr uint32_t kMostPointersToOwnPart = 2;
 constexpr size_t kMostLinksInName = 5;
+
+// Native classes that are no keepers by themselves.
+enum class Role { kKeeper, kPartOfOwner, kHasStalePointers };
+constexpr std::pair<const char*, Role> kRoles[] = {
+    // The beginning of the class's name, and what it is.
+    {"tensorflow::FunctionLibrary", Role::kPartOfOwner},
+    {"tensorflow::ProcessFunctionLibrary", Role::kPartOfOwner},
+    {"tensorflow::KernelAndDevice", Role::kPartOfOwner},
+    {"Eigen::ThreadPool", Role::kHasStalePointers},
+};
+
+Role RoleOf(const Route& route) {
+  for (const auto& [prefix, role] : kRoles) {
+    if (absl::StartsWith(route.type, prefix)) return role;
+  }
+  return Role::kKeeper;
+}
 
 std::string AfterLast(const std::string& text, char separator) {
   return text.substr(text.rfind(separator) + 1);
@@ -80,9 +98,16 @@ class Namer {
     const bool is_own_part = keeper_.is_users && root.kind == LinkKind::kUserVariable &&
                              instance.pointers <= kMostPointersToOwnPart && !instance.is_doubtful;
     const auto native = std::find_if(steps_.rbegin(), steps_.rend(), [](const Route* step) {
-      return !step->is_python && !step->type.empty();
+      return !step->is_python && !step->type.empty() && RoleOf(*step) != Role::kPartOfOwner;
     });
-    if (native != steps_.rend() && !is_own_part) {
+    if (native != steps_.rend() && RoleOf(**native) == Role::kHasStalePointers) return std::nullopt;
+    const auto graph = std::find_if(steps_.begin(), steps_.end(), [](const Route* step) {
+      return absl::StrContains(step->name, "_global_default_graph");
+    });
+    if (graph != steps_.end() &&
+        (native == steps_.rend() || instance.pointers <= kMostPointersToOwnPart)) {
+      Choose(graph - steps_.begin(), "tf.compat.v1.get_default_graph()");
+    } else if (native != steps_.rend() && !is_own_part) {
       Choose(steps_.rend() - native - 1, WithoutNamespaces((*native)->type));
       // Any tensor leads to the eager context, so where the path happens to begin means nothing.
       keeper_.is_users = false;
@@ -102,7 +127,7 @@ class Namer {
   void Choose(size_t link, std::string name) {
     keeper_.link = link;
     keeper_.name = std::move(name);
-    keeper_.type = steps_[link]->type;
+    keeper_.type = steps_[link]->type.empty() ? "native container" : steps_[link]->type;
   }
 
   // The dict in which `threading` lists them is not what keeps threads alive.
@@ -140,7 +165,11 @@ class Namer {
     }
     std::string name = from == 0 ? keeper_.path[0].name : steps_[from - 1]->type;
     last = from != 0 ? LastPublic(from) : is_variable ? last : 0;
-    for (size_t i = std::max<size_t>(from, 1); i <= last; ++i) name += keeper_.path[i].name;
+    for (size_t i = std::max<size_t>(from, 1); i <= last; ++i) {
+      // Before Python 3.11 a generator has its locals in a frame object.
+      const std::string& link = keeper_.path[i].name;
+      if (link != ".gi_frame" && link != ".cr_frame") name += link;
+    }
     Choose(last, std::move(name));
   }
 

@@ -94,6 +94,7 @@ Sightings SightingsOf(const PathTree& tree, Span span, const std::map<uint32_t, 
   Sightings sightings;
   sightings.in_span.resize(alive.size());
   sightings.outside_span.resize(alive.size());
+  sightings.loose.resize(alive.size());
   Observer observer(tree, span, sightings.keepers);
   for (const SampleRecord& sample : samples) {
     if (!matters[sample.context]) continue;
@@ -106,6 +107,8 @@ Sightings SightingsOf(const PathTree& tree, Span span, const std::map<uint32_t, 
   const std::vector<Accumulation> found = FindAccumulations(tree, reached, span.first != 0);
   for (size_t i = 0; i < reached.size(); ++i) {
     const Sighting sighting = observer.OfReached(reached[i], found[i]);
+    if (sighting.kind == Sighting::Kind::kLoose)
+      sightings.loose[reached[i].context].push_back(sighting);
     if (span.Contains(reached[i].birth)) {
       sightings.in_span[reached[i].context].push_back(sighting);
     } else if (found[i].route != 0 || sighting.kind == Sighting::Kind::kGarbage) {

@@ -42,9 +42,10 @@ struct Sighting {
 struct Sightings {
   // Paths end at the container, and there are no lengths. One keeper may occur more than once.
   std::vector<Keeper> keepers;
-  // Both are indexed like Capture::contexts.
+  // All are indexed like Capture::contexts.
   std::vector<std::vector<Sighting>> in_span;
   std::vector<std::vector<Sighting>> outside_span;  // Only what has accumulated, or is garbage.
+  std::vector<std::vector<Sighting>> loose;         // Whenever they were born.
 };
 
 // `contexts` gives the index for ContextRecord::id. `alive` has, for each index, the bytes born in

@@ -1,0 +1,85 @@
+#include "interpose/recording/search_schedule.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <vector>
+
+#include "interpose/system/system.h"
+
+namespace tfleak {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+constexpr int64_t kMiB = 1 << 20;
+
+// The passes at which a search begins, if each takes no time but its pause.
+template <typename Live>
+std::vector<uint64_t> SearchedPasses(SearchSchedule& schedule, uint64_t passes, Live live,
+                                     uint64_t pause = kMillisecond) {
+  std::vector<uint64_t> searched;
+  for (LoopRecord loop{1}; ++loop.passes <= passes;) {
+    const int64_t bytes = live(static_cast<int64_t>(loop.passes));
+    if (!schedule.DueAtPass(loop, {}, bytes, loop.passes * kMillisecond)) continue;
+    if (!schedule.TakeRequest()) continue;
+    schedule.Began({pause, pause, kMiB}, bytes);
+    searched.push_back(loop.passes);
+  }
+  return searched;
+}
+
+TEST(SearchSchedule, AJobThatIsFlatAfterItsFirstPassIsNeverSearched) {
+  SearchSchedule schedule;
+  const auto live = [](int64_t pass) { return pass == 1 ? 0 : 500 * kMiB + pass % 7 * 1000; };
+  EXPECT_THAT(SearchedPasses(schedule, 10000, live), IsEmpty());
+  EXPECT_FALSE(schedule.DueAtEnd(600 * kMiB));
+}
+
+TEST(SearchSchedule, SteadyGrowthIsSearchedEachTimeItHasGoneFourTimesAsFar) {
+  SearchSchedule schedule;
+  const auto live = [](int64_t pass) { return pass * kMiB / 8; };
+  EXPECT_THAT(SearchedPasses(schedule, 1000, live), ElementsAre(10, 34, 130, 514));
+  EXPECT_TRUE(schedule.DueAtEnd(live(1000)));
+  EXPECT_FALSE(schedule.DueAtEnd(live(1000)));
+}
+
+TEST(SearchSchedule, ALoopOfThreeBigPassesIsSearched) {
+  SearchSchedule schedule;
+  EXPECT_THAT(SearchedPasses(schedule, 3, [](int64_t pass) { return pass * 50 * kMiB; }),
+              ElementsAre(3));
+  EXPECT_FALSE(schedule.DueAtEnd(0));  // The function has returned.
+}
+
+TEST(SearchSchedule, ASlowLeakBehindALargeWarmUpIsSearchedToo) {
+  SearchSchedule schedule;
+  const auto live = [](int64_t pass) {
+    return std::min<int64_t>(pass, 5) * 100 * kMiB + pass * 10000;
+  };
+  EXPECT_GT(SearchedPasses(schedule, 2000, live).back(), 500U);
+}
+
+TEST(SearchSchedule, PausesKeepToTheirBudget) {
+  SearchSchedule schedule;
+  const auto live = [](int64_t pass) { return pass * kMiB; };
+  EXPECT_EQ(SearchedPasses(schedule, 5000, live, 140 * kMillisecond).size(), 2U);
+  EXPECT_TRUE(schedule.MayPause(kMiB));
+  EXPECT_FALSE(schedule.MayPause(2 * kMiB));
+}
+
+TEST(SearchSchedule, ImportsAreNotGrowth) {
+  for (const bool imports : {true, false}) {
+    SearchSchedule schedule;
+    bool is_requested = false;
+    for (int64_t point = 1; point < 100; ++point) {
+      if (!schedule.DueAtPoint(point * 4 * kMiB, point * 10 * kMillisecond)) continue;
+      if (imports) schedule.NoteImport(point * 4 * kMiB);
+      is_requested |= schedule.TakeRequest();
+    }
+    EXPECT_EQ(is_requested, !imports);
+  }
+}
+
+}  // namespace
+}  // namespace tfleak

@@ -1,0 +1,359 @@
+"""Small programs with a known keeper, for keepers_test.py. None needs TensorFlow.
+
+`op()` stands for a call into TensorFlow, `chunk()` makes 100 kB, and a loop over `STEPS` has 200
+passes. They run on every CPython from 3.7.
+"""
+
+from typing import NamedTuple
+
+PRELUDE = """\
+import collections, ctypes, functools, gc, logging, os, sys, threading, time
+_run_op = ctypes.CDLL(sys.argv[1]).run_op
+threading.Thread(target=int).start()  # The recorder looks for TensorFlow as a thread starts.
+def op():
+    _run_op(0)
+def chunk():
+    return bytearray(100000)
+STEPS = range(200)
+"""
+
+
+class Case(NamedTuple):
+    name: str
+    type: str
+    source: str
+
+
+KEPT = {
+    "global list": Case(
+        "outputs",
+        "list",
+        """
+        outputs = []
+        for step in STEPS:
+            op()
+            output = chunk()
+            outputs.append(output)
+        """,
+    ),
+    "local that dies with its function": Case(
+        "seen",
+        "dict",
+        """
+        def main():
+            seen = {}
+            for step in STEPS:
+                op()
+                seen[step] = {"data": chunk(), "step": step}
+        main()
+        """,
+    ),
+    "local in a cycle that is garbage at the end": Case(
+        "Trainer.log",
+        "list",
+        """
+        class Trainer:
+            def __init__(self):
+                self.log = []
+                self.callback = self.run
+            def run(self):
+                for step in STEPS:
+                    op()
+                    self.log.append(chunk())
+        gc.disable()
+        Trainer().run()
+        """,
+    ),
+    "three big passes in a function": Case(
+        "results",
+        "list",
+        """
+        def fold():
+            op()
+            return [bytearray(2000000) for _ in range(10)]
+        def main():
+            results = []
+            for step in range(4):
+                result = fold()
+                results.append(result)
+        main()
+        """,
+    ),
+    "class attribute": Case(
+        "Meter.results",
+        "list",
+        """
+        class Meter:
+            results = []
+        for step in STEPS:
+            op()
+            meter = Meter()
+            meter.results.append(chunk())
+        """,
+    ),
+    "attribute of an attribute, and slots": Case(
+        "trainer.state.batches",
+        "collections.deque",
+        """
+        class State:
+            __slots__ = ("step", "batches")
+        class Trainer:
+            def __init__(self):
+                self.rate = 0.5
+                self.state = State()
+        trainer = Trainer()
+        trainer.state.batches = collections.deque()
+        for step in STEPS:
+            op()
+            trainer.state.batches.append(chunk())
+        """,
+    ),
+    "closure": Case(
+        "record.<closure>.memory",
+        "list",
+        """
+        def recorder():
+            count, memory = [0], []
+            def record(item):
+                count[0] += 1
+                memory.append(item)
+            return record
+        record = recorder()
+        for step in STEPS:
+            op()
+            record(chunk())
+        """,
+    ),
+    "mutable default": Case(
+        "remember.__defaults__[0]",
+        "list",
+        """
+        def remember(item, items=[]):
+            items.append(item)
+        for step in STEPS:
+            op()
+            remember(chunk())
+        """,
+    ),
+    "keys of a cache": Case(
+        "Model.scale",
+        "functools._lru_cache_wrapper",
+        """
+        class Model:
+            @functools.lru_cache(maxsize=None)
+            def scale(self):
+                return 2
+        for step in STEPS:
+            op()
+            model = Model()
+            model.weights = chunk()
+            model.scale()
+        """,
+    ),
+    "log handler": Case(
+        "Collector.records",
+        "list",
+        """
+        class Collector(logging.Handler):
+            def emit(self, record):
+                self.records.append(record)
+        def set_up():
+            handler = Collector()
+            handler.records = []
+            logging.getLogger().addHandler(handler)
+        set_up()
+        for step in STEPS:
+            op()
+            logging.warning("batch %s", chunk())
+        """,
+    ),
+    "stored exceptions": Case(
+        "errors",
+        "list",
+        """
+        def fail():
+            batch = chunk()
+            raise ValueError
+        errors = []
+        for step in STEPS:
+            op()
+            try:
+                fail()
+            except ValueError as error:
+                errors.append(error)
+        """,
+    ),
+    "suspended generator": Case(
+        "batches.<locals>.served",
+        "list",
+        """
+        def generate():
+            served = []
+            while True:
+                served.append(chunk())
+                yield
+        batches = generate()
+        for step in STEPS:
+            op()
+            next(batches)
+        """,
+    ),
+    "literal key": Case(
+        "state['samples']",
+        "list",
+        """
+        state = {"step": 0, "samples": []}
+        for step in STEPS:
+            op()
+            state["samples"].append(chunk())
+        """,
+    ),
+    "lists inside a few layers": Case(
+        "layers[...].outputs",
+        "list",
+        """
+        class Layer:
+            def __init__(self):
+                self.outputs = []
+        layers = [Layer() for _ in range(3)]
+        for step in STEPS:
+            op()
+            for i in range(3):
+                layers[i].outputs.append(chunk())
+        """,
+    ),
+    "linked list": Case(
+        "state",
+        "State",
+        """
+        class State:
+            def __init__(self, previous):
+                self.previous, self.data = previous, chunk()
+        state = None
+        for step in STEPS:
+            op()
+            state = State(state)
+        """,
+    ),
+    "one block that grows": Case(
+        "everything",
+        "bytes",
+        """
+        everything = b""
+        for step in STEPS:
+            op()
+            everything = everything + bytes(100000)
+        """,
+    ),
+    "small objects in a set": Case(
+        "names",
+        "set",
+        """
+        names = set()
+        for step in STEPS:
+            op()
+            names.update("example %d of %d" % (i, step) for i in range(1000))
+        """,
+    ),
+    "local of another thread": Case(
+        "backlog",
+        "list",
+        """
+        import queue
+        def consume():
+            backlog = []
+            while True:
+                backlog.append(inbox.get())
+                inbox.task_done()
+        inbox = queue.Queue()
+        threading.Thread(target=consume, daemon=True).start()
+        for step in STEPS:
+            op()
+            inbox.put(chunk())
+            inbox.join()
+        """,
+    ),
+    "queue that nobody reads": Case(
+        "inbox.queue",
+        "collections.deque",
+        """
+        import queue
+        inbox = queue.Queue()
+        for step in STEPS:
+            op()
+            inbox.put(chunk())
+        """,
+    ),
+    "buffer of a library's object": Case(
+        "stream",
+        "_io.BytesIO",
+        """
+        import io
+        stream = io.BytesIO()
+        for step in STEPS:
+            op()
+            stream.write(chunk())
+        """,
+    ),
+    "direct mappings": Case(
+        "maps",
+        "list",
+        """
+        import mmap
+        maps = []
+        for step in STEPS:
+            op()
+            memory = mmap.mmap(-1, 100000, mmap.MAP_PRIVATE)
+            memory.write(chunk())
+            maps.append((memory, bytearray(10000)))
+        """,
+    ),
+}
+
+GARBAGE = """
+    class Node:
+        def __init__(self):
+            self.children, self.data = [], chunk()
+    gc.disable()
+    for step in STEPS:
+        op()
+        parent, child = Node(), Node()
+        parent.children.append(child)
+        child.parent = parent
+"""
+
+# The same cycles, but native code has a reference to each.
+HELD_BY_NATIVE_CODE = GARBAGE + "        ctypes.pythonapi.Py_IncRef(ctypes.py_object(parent))\n"
+
+MISSING_FREE = """
+    libc = ctypes.CDLL(None)
+    libc.calloc.restype = ctypes.c_void_p
+    for step in STEPS:
+        op()
+        ctypes.memset(libc.calloc(1, 100000), 1, 100000)
+"""
+
+LIMITED = {
+    "deque": """
+        replay = collections.deque(maxlen=1000)
+        for step in STEPS:
+            op()
+            replay.append(chunk())
+        """,
+    "lru_cache": """
+        @functools.lru_cache(maxsize=1000)
+        def replay(step):
+            return chunk()
+        for step in STEPS:
+            op()
+            replay(step)
+        """,
+}
+
+TWO_KEEPERS = """
+    inputs, outputs = [], []
+    for step in STEPS:
+        op()
+        for kept in (inputs, outputs):
+            kept.append(chunk())
+"""
