@@ -11,6 +11,7 @@
 #include "interpose/keepers/memory_room.h"
 #include "interpose/keepers/python_objects.h"
 #include "interpose/keepers/searcher.h"
+#include "interpose/probes/allocator.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/recording/recorder.h"
 
@@ -105,6 +106,12 @@ void Start(Recorder& recorder, SearchOccasion occasion, bool has_python) {
     return NoteNoKeepers(recorder,
                          "The job was too large to copy in a pause of 0.2 s, so from then on "
                          "keepers were searched for only at its end");
+  }
+  if (AllocatorName() != "glibc" && AllocatorName() != "tcmalloc") {
+    NoteNoKeepers(
+        recorder,
+        "Keepers are followed into native memory only under glibc and tcmalloc, not under ",
+        AllocatorName());
   }
   if (!recorder.Flush()) return;
   std::string_view stem = recorder.writer().file().path();

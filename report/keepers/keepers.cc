@@ -10,6 +10,7 @@
 #include "report/keepers/keeper_list.h"
 #include "report/keepers/path_tree.h"
 #include "report/keepers/sightings.h"
+#include "report/keepers/twins.h"
 
 namespace tfleak {
 
@@ -23,6 +24,7 @@ struct Searches::Data {
 
   std::vector<PathTree> trees;            // Oldest first.
   std::map<uint32_t, uint32_t> contexts;  // By ContextRecord::id.
+  std::vector<uint32_t> twins;            // The other fields know only the first of each set.
   std::vector<Change> changes;
 };
 
@@ -184,13 +186,14 @@ Searches::Searches(std::vector<Search> searches, const Capture& capture)
   if (searches.empty()) return;
   Data data;
   for (Search& search : searches) data.trees.emplace_back(std::move(search));
+  data.twins = FirstTwins(capture);
   for (uint32_t i = 1; i < capture.contexts.size(); ++i) {
     // A pool's region has the address of its first block, but not its keeper.
     if (capture.contexts[i].domain != Domain::kPoolReserve)
-      data.contexts[capture.contexts[i].id] = i;
+      data.contexts[capture.contexts[i].id] = data.twins[i];
   }
   for (const Capture::Change& change : capture.changes) {
-    data.changes.push_back({change.context, capture.points[change.birth].clock,
+    data.changes.push_back({data.twins[change.context], capture.points[change.birth].clock,
                             capture.points[change.point].clock,
                             change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes});
   }
@@ -214,6 +217,10 @@ KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
   KeeperList list(data_->trees);
   std::vector<double> used(data_->trees.size());
   for (size_t context = 1; context < contexts_; ++context) {
+    if (data_->twins[context] != context) {
+      map.of_context[context] = map.of_context[data_->twins[context]];
+      continue;
+    }
     const Judge::Verdict verdict = judge.Of(context);
     const double all = BytesOf(verdict.seen);
     std::map<uint32_t, double> shares;

@@ -213,6 +213,19 @@ TEST(Keepers, LengthsComeFromEverySearchAndTheLimitFromTheContainer) {
   EXPECT_EQ(keeper.most_items, 500);
 }
 
+TEST(Keepers, WhatWasSeenOfACellHoldsForItsLaterRuns) {
+  TestSearch search(kLast);
+  Fill(search, search.Variable("Out", "dict"));
+  Capture capture = CaptureOf(search);
+  capture.strings = {"", "<ipython-input-1-9f2c>", "<ipython-input-2-9f2c>"};
+  for (uint32_t run = 1; run < 3; ++run) {
+    capture.frames.push_back({0, run, 0, 1});
+    capture.nodes.push_back({0, run});
+    capture.contexts[run].python = run;
+  }
+  EXPECT_THAT(Shares(Searches({search}, capture).KeepersOf(10, kLast), 2), IsAll("Out"));
+}
+
 TEST(Keepers, AnyFileThatParsesGivesSoundKeepers) {
   TestSearch search(kLast);
   const uint32_t list = search.Variable("outputs", "list");

@@ -1,0 +1,195 @@
+"""What keeps the memory: that it is named rightly, and that the search does the job no harm."""
+
+import signal
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import pytest
+
+import harness
+import keeper_cases as cases
+
+LIST = cases.KEPT["global list"].source
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    path = tmp_path_factory.mktemp("library") / "libtensorflow.so"
+    harness.run("gcc", "-shared", "-fPIC", harness.PROGRAMS / "empty_tensorflow.c", "-o", path)
+    return path
+
+
+@pytest.fixture
+def record(tmp_path, library):
+    """Runs pieces of source after the cases' prelude. As part of a launch it prints no summary."""
+
+    def run(*pieces, interpreter=sys.executable, env=None, **options):
+        source = cases.PRELUDE + "".join(map(textwrap.dedent, pieces))
+        command = (interpreter, "-S", harness.write_script(tmp_path, source), library)
+        env = {"TFLEAK_ROOT": "test", **(env or {})}
+        return harness.preload(tmp_path / "capture", *command, env=env, **options)
+
+    return run
+
+
+def keeper_of(capture):
+    return capture.process()["findings"][0]["kept_by"]
+
+
+def searches_of(capture):
+    return sorted(capture.folder.glob("*.keepers"))
+
+
+@pytest.mark.parametrize("name", cases.KEPT)
+def test_the_keeper_is_named(record, interpreter, name):
+    case = cases.KEPT[name]
+    process = record(case.source, interpreter=interpreter).process()
+    keeper = process["findings"][0]["kept_by"]
+    assert (process["verdict"], keeper["name"], keeper["type"]) == ("leak", case.name, case.type)
+    assert keeper["share"] > 0.8
+
+
+@pytest.mark.parametrize("container", cases.LIMITED)
+def test_a_limit_gives_a_ceiling(record, interpreter, container):
+    keeper = keeper_of(record(cases.LIMITED[container], interpreter=interpreter))
+    assert keeper["name"] == "replay"
+    assert keeper["ceiling_bytes"] == pytest.approx(1000 * 100000, rel=0.25)
+
+
+def test_two_containers_filled_by_one_line_are_two_keepers(record):
+    findings = record(cases.TWO_KEEPERS).process()["findings"]
+    assert {finding["kept_by"]["name"] for finding in findings[:2]} == {"inputs", "outputs"}
+
+
+def test_garbage_is_told_by_its_cycle(record, interpreter):
+    process = record(cases.GARBAGE, interpreter=interpreter).process()
+    assert process["verdict"] == "gc-cycles"
+    assert all(word in process["findings"][0]["kept_by"]["name"] for word in ("parent", "children"))
+
+
+def test_a_cycle_that_native_code_holds_is_no_garbage(record, interpreter):
+    assert record(cases.HELD_BY_NATIVE_CODE, interpreter=interpreter).process()["verdict"] == "leak"
+
+
+@pytest.mark.parametrize("allocator", ["glibc", "tcmalloc"])
+def test_native_memory_is_followed_and_a_missing_free_is_told(record, allocator):
+    env = {"TFLEAK_ALLOCATOR": allocator}
+    process = record(LIST, cases.MISSING_FREE, env=env).process()
+    assert process["allocator"] == allocator
+    keepers = [row["kept_by"] for row in process["findings"] if row["kept_by"]]
+    assert any(keeper["name"] == "outputs" for keeper in keepers)
+    assert any(keeper["path"] == [] for keeper in keepers)
+
+
+def test_no_value_and_no_key_that_is_data_is_stored(record):
+    capture = record(
+        """
+        by_user = {"".join(["alice", "_example"]): ["".join(["pass", "word"])]}
+        for step in STEPS:
+            op()
+            for kept in by_user.values():
+                kept.append(chunk())
+        del kept
+        """
+    )
+    assert keeper_of(capture)["name"] == "by_user[...]"
+    stored = b"".join(path.read_bytes() for path in searches_of(capture))
+    assert b"by_user" in stored and b"alice" not in stored and b"password" not in stored
+    assert all(path.stat().st_mode & 0o777 == 0o600 for path in searches_of(capture))
+
+
+WAIT_FOR_A_SEARCH = """
+    while not any(name.endswith(".keepers") for name in os.listdir(os.environ["TFLEAK_OUTPUT"])):
+        time.sleep(0.01)
+"""
+# Stops the search in progress, whose process id is then `searcher`.
+STOP_A_SEARCH = """
+    def running():
+        with open("/proc/self/task/%d/children" % os.getpid()) as children:
+            return children.read().split()
+    objects = [[number] for number in range(500000)]
+    outputs = []
+    while not running():
+        op()
+        outputs.append(chunk())
+    searcher = int(running()[0])
+    os.kill(searcher, 19)
+"""
+
+
+def test_a_job_that_is_killed_has_its_keeper(record):
+    capture = record(LIST, WAIT_FOR_A_SEARCH, "os.kill(os.getpid(), 9)", status=-signal.SIGKILL)
+    assert keeper_of(capture)["name"] == "outputs"
+
+
+def test_a_search_outlives_no_job(record):
+    capture = record(
+        STOP_A_SEARCH,
+        "print(searcher, flush=True)\nos.kill(searcher, 18)\nos.kill(os.getpid(), 9)",
+        status=-signal.SIGKILL,
+    )
+
+    def is_running():
+        try:
+            return ") Z " not in Path(f"/proc/{int(capture.job.stdout)}/stat").read_text()
+        except OSError:
+            return False
+
+    deadline = time.monotonic() + 30
+    while is_running() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert not is_running()
+
+
+def test_a_search_that_dies_costs_only_the_keeper_and_the_report_says_why(record):
+    process = record(STOP_A_SEARCH, "os.kill(searcher, 9)\nos._exit(0)").process()
+    assert process["ended"] == "exit"
+    assert "killed" in process["why_no_keepers"]
+
+
+def test_the_job_sees_no_child_no_signal_and_no_fork(record):
+    before = """
+        import signal
+        signal.signal(signal.SIGCHLD, lambda *_: print("SIGCHLD"))
+        os.register_at_fork(before=lambda: print("fork"))
+    """
+    after = """
+        try:
+            print(os.wait())
+        except ChildProcessError:
+            print("no child")
+    """
+    assert record(before, LIST, WAIT_FOR_A_SEARCH, after).job.stdout == "no child\n"
+
+
+def test_a_job_that_does_not_grow_is_not_searched(record):
+    assert not searches_of(record("for step in STEPS:\n    op()\n    batch = chunk()"))
+
+
+def test_the_search_can_be_turned_off(record):
+    capture = record(LIST, env={"TFLEAK_KEEPERS": 0})
+    assert not searches_of(capture)
+    assert (capture.process()["verdict"], keeper_of(capture)) == ("leak", None)
+
+
+def test_a_damaged_search_costs_only_the_keeper(record):
+    capture = record(LIST)
+    for path in searches_of(capture):
+        path.write_bytes(path.read_bytes()[:-1])
+    assert (capture.process()["verdict"], keeper_of(capture)) == ("leak", None)
+
+
+@pytest.mark.parametrize("runs", [2, pytest.param(200, marks=pytest.mark.slow)])
+def test_a_threaded_forking_job_gives_the_same_result(tmp_path, runs):
+    command = (sys.executable, "-S", harness.PROGRAMS / "busy_job.py")
+    expected = [harness.run(*command, seed).stdout for seed in range(2)]
+    searched = 0
+    for run in range(runs):
+        env = {"TFLEAK_ROOT": "test", "TFLEAK_ALLOCATOR": ("glibc", "tcmalloc")[run % 2]}
+        capture = harness.preload(tmp_path / str(run), *command, run // 2 % 2, env=env, timeout=90)
+        assert (capture.job.stdout, capture.job.stderr) == (expected[run // 2 % 2], "")
+        assert not any(b"crashed" in path.read_bytes() for path in capture.folder.glob("*.tfleak"))
+        searched += bool(searches_of(capture))
+    assert searched >= 0.9 * runs
