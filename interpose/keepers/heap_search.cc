@@ -14,6 +14,7 @@
 #include "interpose/keepers/python_search.h"
 #include "interpose/keepers/votes.h"
 #include "interpose/recording/blocks.h"
+#include "interpose/recording/recorder.h"
 #include "interpose/system/system.h"
 
 namespace tfleak {
@@ -75,11 +76,17 @@ class HeapSearch {
           static_cast<HeapSearch*>(self)->AddSample(key, sample);
         },
         this);
-    order_.mappings->ForEach(
+    order_.recorder->mappings().ForEach(
         [&](uintptr_t begin, uintptr_t end, uint32_t context, uint32_t birth, uint64_t resident) {
-          if (resident == 0) return;
+          if (resident == 0 || IsOfImport(context)) return;
           targets_.Push({begin, end - begin, false, {0, false, context, birth, resident}});
         });
+  }
+
+  // Most of a job's samples are of the libraries that it imports, and nobody asks what keeps those.
+  bool IsOfImport(uint32_t context) const {
+    const uint32_t stack = order_.recorder->catalog().Get<ContextRecord>(context).python;
+    return order_.recorder->python_stacks().ImportOf(stack) != 0;
   }
 
   void AddSample(uintptr_t key, const Sample& sample) {
@@ -87,6 +94,7 @@ class HeapSearch {
     const uintptr_t page = AddressOf(&sample) & ~(kPageBytes - 1);
     if (page != last_table_page_) table_pages_.Set(last_table_page_ = page, 1);
     if (sample.bytes == 0) return regions_.Set(key, 1);
+    if (IsOfImport(sample.context)) return;
     const SampleRecord record{0, false, sample.context, sample.birth, sample.bytes};
     targets_.Push({key & ~uintptr_t{1}, 0, key % 2 != 0, record});
   }

@@ -6,15 +6,15 @@
 
 #include <cstdint>
 
-#include "interpose/recording/mappings.h"
-
 namespace tfleak {
+
+class Recorder;
 
 struct SearchOrder {
   const char* path;  // Of the file to write.
   uint32_t clock;
-  bool has_python;  // The thread that was copied held the GIL.
-  const Mappings* mappings;
+  bool has_python;     // The thread that was copied held the GIL.
+  Recorder* recorder;  // Locked as the copy was made.
 };
 
 // The exit status of the searching process.

@@ -78,7 +78,7 @@ bool IsWanted(Recorder& recorder, SearchOccasion occasion) {
     case SearchOccasion::kPassBegan:
       return schedule.TakeRequest();
     case SearchOccasion::kPendingCall:
-      if (recorder.InImporter()) schedule.NoteImport(recorder.live_bytes());
+      if (recorder.InImporter()) schedule.NoteImport();
       return schedule.TakeRequest();
     case SearchOccasion::kScriptEnd:
       return schedule.DueAtEnd(recorder.live_bytes());
@@ -121,7 +121,7 @@ void Start(Recorder& recorder, SearchOccasion occasion, bool has_python) {
   const uint32_t clock = recorder.writer().history().clock() - 1;
   const uint64_t began = MonotonicNanos();
   const uint64_t cpu_before = ThreadCpuNanos();
-  const pid_t searcher = StartSearcher({path.c_str(), clock, has_python, &recorder.mappings()});
+  const pid_t searcher = StartSearcher({path.c_str(), clock, has_python, &recorder});
   if (searcher < 0) {
     return NoteNoKeepers(recorder,
                          "No process could be made to search for keepers: ", DescribeError(errno));

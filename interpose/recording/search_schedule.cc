@@ -13,11 +13,17 @@ namespace {
 constexpr int64_t kLeastGrowth = 1 << 20;
 // A test may set a much lower limit, and has asked for the answer.
 constexpr int64_t kLeastGrowthAtFlush = 128 << 10;
-constexpr uint64_t kLeastRises = 4;
+// Growth that has stopped is reported from this size on.
+constexpr int64_t kLeastFullBuffer = 32 << 20;
+// This much may get the job killed, whatever its shape.
+constexpr int64_t kAlarmingGrowth = 256 << 20;
+constexpr int kLeastPartOfRise = 10;
 constexpr int kFactorBetweenSearches = 4;
-// Outside loops a job also builds its model and loads its data, so it must grow far or for long.
+// A script's own loop will be searched at its end, and outside loops a job also builds its model
+// and loads its data. There it must grow far or for long.
+constexpr int64_t kFastGrowthInScript = 8 << 20;
 constexpr int64_t kFastGrowthOutsideLoops = 64 << 20;
-constexpr uint64_t kLongGrowthOutsideLoops = 5 * kSecond;
+constexpr uint64_t kLongGrowth = 5 * kSecond;
 constexpr uint32_t kMostFailuresSearched = 4;
 
 // Of a pause of 0.2 s, the rest is for the copy to close its descriptors.
@@ -32,65 +38,72 @@ constexpr uint64_t kReapingInterval = 20 * kMillisecond;
 }  // namespace
 
 bool SearchSchedule::Series::Add(int64_t live_bytes) {
-  latest = live_bytes;
-  if (live_bytes <= highest) return false;
-  highest = live_bytes;
-  ++rises;
+  if (++passes_ <= 2) floors_.fill(base_ = lowest_ = live_bytes);
+  lowest_ = std::min(lowest_, live_bytes);
+  if (passes_ < stretch_end_) return false;
+  std::rotate(floors_.begin(), floors_.begin() + 1, floors_.end());
+  floors_.back() = std::exchange(lowest_, INT64_MAX);
+  stretch_end_ = passes_ + std::max<uint64_t>(passes_ / 4, 1);
   return true;
+}
+
+// One step up, as when a function is first traced, is not that.
+bool SearchSchedule::Series::RoseInEveryStretch() const {
+  const size_t stretches = std::min<uint64_t>(floors_.size(), passes_ - 1);
+  for (size_t i = floors_.size() + 1 - stretches; i < floors_.size(); ++i) {
+    if (floors_[i] - floors_[i - 1] <= recent_growth() / kLeastPartOfRise) return false;
+  }
+  return stretches > 1;
 }
 
 bool SearchSchedule::DueAtPass(const LoopRecord& loop, LoopTraits traits, int64_t live_bytes,
                                uint64_t now) {
-  outside_ = {live_bytes, live_bytes, live_bytes};
+  outside_ = {};
   outside_since_ = now;
   if (!loops_.Resize(std::max<size_t>(loops_.size(), loop.id))) return false;
-  Series& series = loops_[loop.id - 1];
-  const bool is_high = series.Add(live_bytes);
-  if (loop.passes <= 2) series.base = live_bytes;
-  // The first pass counts as a rise, so a short loop is searched if it has risen in every pass.
-  const bool grows = is_high && loop.passes > 2 && series.growth() >= kLeastGrowth &&
-                     series.rises >= std::min(loop.passes, kLeastRises);
   // Only the variables of a script's own loop are sure to last until its end.
   const bool is_urgent = traits.in_function || loop.kind != LoopKind::kUser;
-  return (grows && Request(series, loop.passes, is_urgent, now)) || ReapingIsDue(now);
+  const int64_t least = is_urgent || loop.nanos >= kLongGrowth ? kLeastGrowth : kFastGrowthInScript;
+  return Request(loops_[loop.id - 1], live_bytes, least, is_urgent, now) || ReapingIsDue(now);
 }
 
 bool SearchSchedule::DueAtPoint(int64_t live_bytes, uint64_t now) {
   last_point_ = now;
-  const bool is_high = outside_.Add(live_bytes);
   const int64_t least =
-      now - outside_since_ >= kLongGrowthOutsideLoops ? kLeastGrowth : kFastGrowthOutsideLoops;
-  if (is_high && outside_.rises >= kLeastRises && outside_.growth() >= least &&
-      Request(outside_, 0, false, now)) {
-    return true;
-  }
+      now - outside_since_ >= kLongGrowth ? kLeastGrowth : kFastGrowthOutsideLoops;
+  if (Request(outside_, live_bytes, least, false, now)) return true;
   // Only the job's own thread can tell whether it is importing.
-  const bool must_look =
-      outside_.growth() >= kLeastGrowth && live_bytes > live_at_look_ + kLeastGrowth;
+  const bool must_look = live_bytes > std::max(outside_.base(), live_at_look_) + kLeastGrowth;
   if (must_look) live_at_look_ = live_bytes;
   return must_look || ReapingIsDue(now);
 }
 
-void SearchSchedule::NoteImport(int64_t live_bytes) {
-  outside_ = {live_bytes, live_bytes, live_bytes};
+void SearchSchedule::NoteImport() {
+  outside_ = {};
   outside_since_ = last_point_;
   requested_ = false;
 }
 
-bool SearchSchedule::Request(Series& series, uint64_t passes, bool is_urgent, uint64_t now) {
-  const int64_t since_search = series.growth() - series.growth_at_search;
+bool SearchSchedule::Request(Series& series, int64_t live_bytes, int64_t least, bool is_urgent,
+                             uint64_t now) {
+  const bool is_steady = series.Add(live_bytes) && series.RoseInEveryStretch() &&
+                         series.recent_growth() >= kLeastGrowth / 4;
+  const int64_t growth = is_steady ? series.growth() : live_bytes - series.base();
   const bool has_gone_on =
-      series.growth() >= kFactorBetweenSearches * series.growth_at_search ||
-      (passes != 0 && passes >= kFactorBetweenSearches * series.passes_at_search);
-  if (since_search < kLeastGrowth || !has_gone_on) return false;
+      growth >= kFactorBetweenSearches * series.growth_at_search ||
+      (is_steady && series.passes() >= kFactorBetweenSearches * series.passes_at_search);
+  if (!has_gone_on || growth - series.growth_at_search < (is_steady ? least : kAlarmingGrowth)) {
+    return false;
+  }
   // Nested loops grow together, and one search serves them all.
-  const bool is_served = searches_ != 0 && series.latest >= live_at_search_ &&
-                         series.latest - live_at_search_ < series.growth() / kFactorBetweenSearches;
+  const int64_t since_search = live_bytes - live_at_search_;
+  const bool is_served =
+      searches_ != 0 && since_search >= 0 && since_search < growth / kFactorBetweenSearches;
   // A function may return before the search that is running has ended.
   if (is_served || Running() > (is_urgent ? 1 : 0)) return false;
   if (paused_nanos_ + largest_pause_.nanos > kFreePauses + now / kRunTimePerPause) return false;
-  series.growth_at_search = series.growth();
-  series.passes_at_search = passes;
+  series.growth_at_search = growth;
+  series.passes_at_search = series.passes();
   return requested_ = true;
 }
 
@@ -98,7 +111,10 @@ bool SearchSchedule::TakeRequest() { return std::exchange(requested_, false); }
 
 bool SearchSchedule::HasGrown(int64_t live_bytes, int64_t least) const {
   const auto has_grown = [&](const Series& series) {
-    return series.rises >= 3 && series.growth() >= least && live_bytes - series.base >= least;
+    const int64_t growth = live_bytes - series.base();
+    return series.passes() > 2 && growth >= least &&
+           (series.growth() >= kLeastFullBuffer || series.passes_at_search != 0 ||
+            (series.growth() >= least && series.recent_growth() >= least / 2));
   };
   const bool is_known = searches_ != 0 && std::abs(live_bytes - live_at_search_) < least;
   return !is_known && (std::any_of(loops_.begin(), loops_.end(), has_grown) ||

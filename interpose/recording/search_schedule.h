@@ -32,7 +32,7 @@ class SearchSchedule {
   // For a job that makes no call into TensorFlow.
   bool DueAtPoint(int64_t live_bytes, uint64_t now);
   // What a job takes while it imports is not growth.
-  void NoteImport(int64_t live_bytes);
+  void NoteImport();
   // Whether one of the two has asked for a search since the last call.
   bool TakeRequest();
 
@@ -48,21 +48,33 @@ class SearchSchedule {
   Searchers& searchers() { return searchers_; }
 
  private:
-  // The live bytes at the passes of a loop, or at the points outside all loops.
-  struct Series {
-    int64_t base;  // After the first pass, which is mostly warm-up.
-    int64_t latest;
-    int64_t highest;
-    uint32_t rises;  // How many passes have set a new high.
-    int64_t growth_at_search;
-    uint64_t passes_at_search;
-
+  // The live bytes at the passes of a loop, or at the points outside all loops. Buffers swing and
+  // the estimate is noisy, so it goes by the lowest of each stretch of passes. Each stretch is a
+  // quarter as long as all before it, so the last four cover the second half of the run.
+  class Series {
+   public:
+    // Returns whether a stretch has ended.
     bool Add(int64_t live_bytes);
-    int64_t growth() const { return latest - base; }
+
+    uint64_t passes() const { return passes_; }
+    int64_t base() const { return base_; }
+    int64_t growth() const { return floors_.back() - base_; }
+    int64_t recent_growth() const { return floors_.back() - floors_.front(); }
+    bool RoseInEveryStretch() const;
+
+    int64_t growth_at_search = 0;
+    uint64_t passes_at_search = 0;
+
+   private:
+    uint64_t passes_ = 0;
+    uint64_t stretch_end_ = 0;
+    int64_t base_ = 0;  // After the first pass, which is mostly warm-up.
+    int64_t lowest_ = 0;
+    std::array<int64_t, 4> floors_{};  // Oldest first.
   };
 
   bool HasGrown(int64_t live_bytes, int64_t least) const;
-  bool Request(Series& series, uint64_t passes, bool is_urgent, uint64_t now);
+  bool Request(Series& series, int64_t live_bytes, int64_t least, bool is_urgent, uint64_t now);
   bool ReapingIsDue(uint64_t now);
   int Running() const;
 

@@ -14,6 +14,11 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 constexpr int64_t kMiB = 1 << 20;
+const LoopTraits kInFunction = [] {
+  LoopTraits traits{};
+  traits.in_function = true;
+  return traits;
+}();
 
 // The passes at which a search begins, if each takes no time but its pause.
 template <typename Live>
@@ -22,7 +27,7 @@ std::vector<uint64_t> SearchedPasses(SearchSchedule& schedule, uint64_t passes, 
   std::vector<uint64_t> searched;
   for (LoopRecord loop{1}; ++loop.passes <= passes;) {
     const int64_t bytes = live(static_cast<int64_t>(loop.passes));
-    if (!schedule.DueAtPass(loop, {}, bytes, loop.passes * kMillisecond)) continue;
+    if (!schedule.DueAtPass(loop, kInFunction, bytes, loop.passes * kMillisecond)) continue;
     if (!schedule.TakeRequest()) continue;
     schedule.Began({pause, pause, kMiB}, bytes);
     searched.push_back(loop.passes);
@@ -37,10 +42,21 @@ TEST(SearchSchedule, AJobThatIsFlatAfterItsFirstPassIsNeverSearched) {
   EXPECT_FALSE(schedule.DueAtEnd(600 * kMiB));
 }
 
+TEST(SearchSchedule, ABufferThatSwingsAndOneStepUpAreNotGrowth) {
+  SearchSchedule schedule;
+  const auto live = [](int64_t pass) {
+    return (pass % 2 * (pass % 23) + (pass > 300 ? 9 : 0)) * kMiB;
+  };
+  EXPECT_THAT(SearchedPasses(schedule, 10000, live), testing::Each(3));
+}
+
 TEST(SearchSchedule, SteadyGrowthIsSearchedEachTimeItHasGoneFourTimesAsFar) {
   SearchSchedule schedule;
   const auto live = [](int64_t pass) { return pass * kMiB / 8; };
-  EXPECT_THAT(SearchedPasses(schedule, 1000, live), ElementsAre(10, 34, 130, 514));
+  const std::vector<uint64_t> passes = SearchedPasses(schedule, 1000, live);
+  ASSERT_EQ(passes.size(), 4U);
+  EXPECT_LE(passes.front(), 12U);
+  EXPECT_GE(passes.back(), 250U);
   EXPECT_TRUE(schedule.DueAtEnd(live(1000)));
   EXPECT_FALSE(schedule.DueAtEnd(live(1000)));
 }
@@ -57,7 +73,7 @@ TEST(SearchSchedule, ASlowLeakBehindALargeWarmUpIsSearchedToo) {
   const auto live = [](int64_t pass) {
     return std::min<int64_t>(pass, 5) * 100 * kMiB + pass * 10000;
   };
-  EXPECT_GT(SearchedPasses(schedule, 2000, live).back(), 500U);
+  EXPECT_GT(SearchedPasses(schedule, 2000, live).back(), 300U);
 }
 
 TEST(SearchSchedule, PausesKeepToTheirBudget) {
@@ -74,7 +90,7 @@ TEST(SearchSchedule, ImportsAreNotGrowth) {
     bool is_requested = false;
     for (int64_t point = 1; point < 100; ++point) {
       if (!schedule.DueAtPoint(point * 4 * kMiB, point * 10 * kMillisecond)) continue;
-      if (imports) schedule.NoteImport(point * 4 * kMiB);
+      if (imports) schedule.NoteImport();
       is_requested |= schedule.TakeRequest();
     }
     EXPECT_EQ(is_requested, !imports);

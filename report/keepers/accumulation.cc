@@ -5,8 +5,9 @@
 namespace tfleak {
 namespace {
 
-// Two items that came one after the other each take half of the time at most.
-constexpr double kMostTimeForItem = 0.6;
+// The part of the variance of the times of birth that lies within items, and not between them. It
+// is a quarter at most if two like items came one after the other, and 1 if they grew side by side.
+constexpr double kMostVarianceWithinItems = 0.6;
 constexpr double kMostShareOfItem = 0.8;
 // A route that repeats a step this often is a linked list.
 constexpr int kRepeatsOfChain = 8;
@@ -16,8 +17,14 @@ struct Load {
   double bytes = 0;
   uint32_t first = UINT32_MAX;
   uint32_t last = 0;
+  double mean = 0;     // Of the times of birth, weighted by bytes.
+  double scatter = 0;  // Their variance times the bytes.
 
   void Add(const Load& other) {
+    const double shift = other.mean - mean;
+    const double share = other.bytes / (bytes + other.bytes);
+    scatter += other.scatter + shift * shift * bytes * share;
+    mean += shift * share;
     bytes += other.bytes;
     first = std::min(first, other.first);
     last = std::max(last, other.last);
@@ -31,7 +38,7 @@ class Items {
     ++count_;
     all_.Add(item);
     largest_ = std::max(largest_, item.bytes);
-    byte_time_ += item.bytes * (item.last - item.first);
+    scatter_within_ += item.scatter;
   }
 
   size_t count() const { return count_; }
@@ -40,14 +47,14 @@ class Items {
   bool Accumulate(size_t least, bool takes_time) const {
     if (count_ < least || largest_ > kMostShareOfItem * all_.bytes) return false;
     if (all_.first == all_.last) return !takes_time;
-    return byte_time_ < kMostTimeForItem * all_.bytes * (all_.last - all_.first);
+    return scatter_within_ < kMostVarianceWithinItems * all_.scatter;
   }
 
  private:
   size_t count_ = 0;
   Load all_;
   double largest_ = 0;
-  double byte_time_ = 0;
+  double scatter_within_ = 0;
 };
 
 struct RouteLoad {
@@ -62,7 +69,8 @@ std::vector<RouteLoad> LoadRoutes(const PathTree& tree, const std::vector<Sample
   std::vector<RouteLoad> loads(routes.size());
   std::vector<Load> of_link(tree.search().links.size());
   for (const SampleRecord& sample : samples) {
-    const Load load{static_cast<double>(sample.bytes), sample.birth, sample.birth};
+    const Load load{static_cast<double>(sample.bytes), sample.birth, sample.birth,
+                    static_cast<double>(sample.birth)};
     const PathTree::Place& place = tree.PlaceOf(sample.link);
     if (place.instance != sample.link) loads[place.route].blocks.Add(load);
     for (uint32_t at = place.instance; at != 0; at = tree.PlaceOf(at).above) of_link[at].Add(load);

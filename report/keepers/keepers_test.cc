@@ -115,6 +115,18 @@ TEST(Keepers, AListWhoseItemsAllGrowIsNotTheKeeper) {
   EXPECT_FALSE(map.keepers[0].most_items);
 }
 
+TEST(Keepers, AnOldPartOfEachItemDoesNotMoveTheKeeperInsideIt) {
+  TestSearch search(kLast);
+  const uint32_t list = search.Variable("models", "list");
+  for (uint32_t birth = 30; birth < kLast; birth += 30) {
+    const uint32_t layers = search.Attribute(search.Item(list, "Model"), "layers", "list");
+    for (uint32_t i = 0; i < 4; ++i)
+      search.Sample(search.Item(layers, "Layer"), birth + i, 1, 50000);
+    search.Sample(layers, 1);
+  }
+  EXPECT_THAT(Shares(KeepersOf(search)), IsAll("models"));
+}
+
 TEST(Keepers, TheLatestItemBelongsToItsContainerAndNotItsVariable) {
   TestSearch search(kLast);
   const uint32_t list = search.Variable("histories", "list");
