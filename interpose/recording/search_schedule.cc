@@ -86,19 +86,20 @@ void SearchSchedule::NoteImport() {
 
 bool SearchSchedule::Request(Series& series, int64_t live_bytes, int64_t least, bool is_urgent,
                              uint64_t now) {
-  const bool is_steady = series.Add(live_bytes) && series.RoseInEveryStretch() &&
-                         series.recent_growth() >= kLeastGrowth / 4;
-  const int64_t growth = is_steady ? series.growth() : live_bytes - series.base();
+  const bool has_risen =
+      series.Add(live_bytes) && series.recent_growth() >= kLeastGrowth / 4 &&
+      (series.RoseInEveryStretch() || series.recent_growth() >= kLeastFullBuffer / 2);
+  const int64_t growth = has_risen ? series.growth() : live_bytes - series.base();
   const bool has_gone_on =
       growth >= kFactorBetweenSearches * series.growth_at_search ||
-      (is_steady && series.passes() >= kFactorBetweenSearches * series.passes_at_search);
-  if (!has_gone_on || growth - series.growth_at_search < (is_steady ? least : kAlarmingGrowth)) {
+      (has_risen && series.passes() >= kFactorBetweenSearches * series.passes_at_search);
+  if (!has_gone_on || growth - series.growth_at_search < (has_risen ? least : kAlarmingGrowth)) {
     return false;
   }
   // Nested loops grow together, and one search serves them all.
   const int64_t since_search = live_bytes - live_at_search_;
-  const bool is_served =
-      searches_ != 0 && since_search >= 0 && since_search < growth / kFactorBetweenSearches;
+  const bool is_served = searches_ != 0 && since_search >= 0 &&
+                         since_search < (growth - series.growth_at_search) / kFactorBetweenSearches;
   // A function may return before the search that is running has ended.
   if (is_served || Running() > (is_urgent ? 1 : 0)) return false;
   if (paused_nanos_ + largest_pause_.nanos > kFreePauses + now / kRunTimePerPause) return false;
