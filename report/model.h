@@ -80,6 +80,8 @@ struct KeptBy {
   double share = 0;  // Of the finding's bytes.
   std::optional<int64_t> items;
   std::optional<double> items_per_iteration;
+  std::optional<Location> location;  // Where its name is first assigned.
+  SourceExcerpt source;
 };
 
 // Why growth is no leak.
@@ -121,6 +123,7 @@ struct Finding {
   std::vector<Frame> python_stack;  // Of the heaviest stack, innermost first.
   std::vector<Frame> native_stack;
   bool likely = false;  // The cause rests on where the memory was made, and on nothing else.
+  bool location_uncertain = false;  // It is where an arena was mapped, and not what fills it.
   std::optional<KeptBy> kept_by;
   Bound bound = Bound::kNone;
   std::optional<int64_t> ceiling_bytes;  // The container's limit, or the plateau of slowing growth.

@@ -40,7 +40,7 @@ constexpr Sign kPythonSigns[] = {
     {kOptimizer, "", "/optimizers/"},
     {kOptimizer, "", "/optimizer_v2/"},
     {kOptimizer, "", "/python/training/optimizer.py"},
-    {kCompile, "compile", "keras/"},
+    {kFit, "fit", "keras/"},
     {kRestore, "restore", "/python/checkpoint/"},
     {kRestore, "restore", "/python/training/"},
     {kDatasetSaving, "_save", "/python/data/ops/save_op.py"},

@@ -34,7 +34,7 @@ enum Clue : Clues {
   kPipeline = 1 << 20,  // Any code of a tf.data stage.
   kNewVariable = 1 << 21,
   kOptimizer = 1 << 22,  // Any code of an optimizer.
-  kCompile = 1 << 23,    // Keras's Model.compile.
+  kFit = 1 << 23,        // Keras's Model.fit.
   kRestore = 1 << 24,    // A checkpoint is restored.
   kDatasetSaving = 1 << 25,
   kSummaryWriter = 1 << 26,

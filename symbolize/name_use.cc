@@ -74,10 +74,12 @@ NameUse UseIn(absl::string_view line, int number, absl::string_view name) {
     const bool fills =
         std::any_of(std::begin(kAfterNoUse), std::end(kAfterNoUse),
                     [&](const char* start) { return absl::StartsWith(after, start); });
-    if (fills || EndsWithAny(before, kBeforeNoUse) || IsAssignedTo(after) ||
-        IsAmongTargets(line, at))
-      continue;
-    use = {number, use.joins || EndsWithAny(before, kBeforeJoin)};
+    const bool assigned = IsAssignedTo(after) || IsAmongTargets(line, at);
+    if ((assigned && !absl::StartsWith(after, "[")) || absl::EndsWith(before, "def"))
+      use.definition = number;
+    if (fills || assigned || EndsWithAny(before, kBeforeNoUse)) continue;
+    use.line = number;
+    use.joins |= EndsWithAny(before, kBeforeJoin);
   }
   return use;
 }
@@ -96,8 +98,10 @@ NameUse FindNameUse(std::string_view source, std::string_view name, int loop_lin
     if (number == loop_line || indent == absl::string_view::npos || indent > loop_indent) continue;
     loop_indent = std::string::npos;
     const NameUse use = UseIn(line, number, {name.data(), name.size()});
-    if (use.joins) return use;
-    if (use.line != 0 && (first.line == 0 || first.line < loop_line)) first = use;
+    if (first.definition == 0) first.definition = use.definition;
+    if (use.line == 0 || first.joins || (first.line > loop_line && !use.joins)) continue;
+    first.line = use.line;
+    first.joins = use.joins;
   }
   return first;
 }

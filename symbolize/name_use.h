@@ -8,7 +8,8 @@
 namespace tfleak {
 
 struct NameUse {
-  int line = 0;        // The first that uses it; 0 if none does.
+  int line = 0;        // One that uses it, after the loop if there is one; 0 if none does.
+  int definition = 0;  // The first line that assigns to it; 0 if none does.
   bool joins = false;  // It is joined into one array, as by np.concatenate.
 };
 

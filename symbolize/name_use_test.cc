@@ -1,5 +1,6 @@
 #include "symbolize/name_use.h"
 
+#include <algorithm>
 #include <random>
 #include <string>
 
@@ -30,6 +31,7 @@ TEST(NameUse, ReadingTheWholeIsAUse) {
   for (const char* code :
        {"for image in images:", "train(images)", "x = images[i]", "return images"}) {
     EXPECT_EQ(UseAfterLoop(code).line, 7) << code;
+    EXPECT_EQ(UseAfterLoop(code).definition, 2) << code;
     EXPECT_FALSE(UseAfterLoop(code).joins) << code;
   }
   EXPECT_TRUE(UseAfterLoop("show(images)\r\nall = np.concatenate(self.images)").joins);

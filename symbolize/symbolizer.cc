@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -128,10 +129,14 @@ std::optional<NameUse> Symbolizer::UseOf(const std::string& name, const std::str
     const std::string source = SourceAsItRan(path, job_start_unix_seconds);
     if (source.empty()) return std::nullopt;
     const NameUse use = FindNameUse(source, name, loop_line);
-    sources[key] = {use.line, {use.joins ? kJoins : ""}};
+    sources[key] = {use.line, {absl::StrCat(use.definition, use.joins ? kJoins : "")}};
     state_->unsaved = true;
   }
-  return NameUse{sources[key].first_line, sources[key].lines[0] == kJoins};
+  NameUse use{sources[key].first_line};
+  absl::string_view rest = sources[key].lines[0];
+  use.joins = absl::ConsumeSuffix(&rest, kJoins);
+  if (!absl::SimpleAtoi(rest, &use.definition)) use.definition = 0;
+  return use;
 }
 
 absl::Status Symbolizer::Save() {

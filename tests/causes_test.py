@@ -50,6 +50,24 @@ def test_the_advice_cures(recorded, name):
     assert recorded(SCRIPT, name, "--fixed").process()["verdict"] == "healthy"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "cause",
+    [
+        "losses-added",
+        "log-records-kept",
+        "exceptions-kept",
+        "interpreters-kept",
+        "profiler-running",
+        "dataset-saving",
+    ],
+)
+def test_the_cause_follows_the_keeper_and_its_advice_cures(recorded, cause):
+    process = recorded("keeper_causes.py", cause).process()
+    assert (process["verdict"], process["findings"][0]["cause"]) == ("leak", cause)
+    assert recorded("keeper_causes.py", cause, "--fixed").process()["verdict"] == "healthy"
+
+
 def test_a_leak_in_a_script_that_another_runs_is_no_garbage(recorded):
     script = harness.ROOT / "tests" / "corpus" / "outputs_kept_in_list.py"
     process = recorded("eagerly.py", script).process()

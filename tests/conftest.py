@@ -8,6 +8,8 @@ import pytest
 
 import harness
 
+pytest.register_assert_rewrite("known_answers")
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -17,6 +19,9 @@ def pytest_addoption(parser):
         help="the Python whose TensorFlow to test (default: the official wheel's environment)",
     )
     parser.addoption("--envs", type=Path, help="the folder given to tools/make_envs.sh")
+    parser.addoption(
+        "--save-captures", action="store_true", help="save the corpus's runs in tests/captures"
+    )
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 

@@ -1,39 +1,34 @@
 """Real TensorFlow programs with known, model-labelled answers.
 
-The quick part runs on the TensorFlow under test. With --slow every case runs, and its fixed twin
-too, on the version that truth.json names if --envs holds it (see tools/make_envs.sh).
+The saved capture of every case and twin is replayed, and a few cases run on the TensorFlow under
+test. With --slow all of them run, on the version that truth.json names if --envs holds it (see
+tools/make_envs.sh), and --save-captures replaces the saved captures with theirs.
 """
 
 import json
+import shutil
 
 import pytest
 
 import harness
+from known_answers import CAPTURES, CASES, RUNS, saved
+from known_answers import FOLDER as CORPUS
 
-CORPUS = harness.ROOT / "tests" / "corpus"
 QUICK = {
-    "cache_after_repeat",
-    "decode_ops_in_loop",
-    "healthy_train_loop",
-    "outputs_kept_in_list",
-    "pooled_tensors_kept",
-    "python_records_history",
-    "shuffle_buffer_fills",
-    "worker_threads_arenas",
+    "cache_after_repeat-2.19",
+    "decode_ops_in_loop-2.19",
+    "healthy_train_loop-2.19",
+    "loads_then_trains-2.19",
+    "notebook_cell_rerun-wheel",
+    "pooled_tensors_kept-2.19",
+    "worker_threads_arenas-2.19",
 }
 # Later releases keep no scalars, and less for each XLA shape.
 ONLY_2_19 = {"eager_scalar_cache", "xla_new_shapes"}
-TRUTHS = json.loads((CORPUS / "truth.json").read_text())
 
 
-def name_of(truth):
-    return f"{truth['case']}-{truth['tensorflow']}"
-
-
-def cases(quick):
-    for truth in TRUTHS:
-        in_ci = quick and truth["case"] in QUICK and truth["tensorflow"] == "2.19"
-        yield pytest.param(truth, id=name_of(truth), marks=() if in_ci else pytest.mark.slow)
+def name_of(run):
+    return run.name
 
 
 @pytest.fixture
@@ -42,57 +37,60 @@ def python_for(pytestconfig, python, tf_version):
         envs = pytestconfig.getoption("--envs")
         if envs:
             return envs.expanduser().resolve() / truth["tensorflow"] / "bin" / "python"
-        if truth["tensorflow"] != "2.19" or (truth["case"] in ONLY_2_19 and tf_version != (2, 19)):
+        if truth["tensorflow"] not in ("2.19", "wheel") or (
+            truth["case"] in ONLY_2_19 and tf_version != (2, 19)
+        ):
             pytest.skip(f"needs TensorFlow {truth['tensorflow']}: give --envs")
         return python
 
     return find
 
 
-@pytest.mark.parametrize("truth", list(cases(quick=True)))
-def test_case(truth, python_for, tmp_path):
-    script = CORPUS / f"{truth['case']}.py"
-    process = harness.record(tmp_path / "capture", python_for(truth), script).process()
-    assert process["verdict"] in truth["verdict"]
-    assert process["iterations"]["count"] == pytest.approx(truth["steps"], abs=2)
-    top = next(iter(process["findings"]), {})
-    if "cause" in truth:
-        assert top["cause"] == truth["cause"]
-    if "op" in truth:
-        assert truth["op"] in top["kernel"]["op"]
-    if "holder" in truth:
-        assert top["dataset"]["holder"] == truth["holder"]
-    if truth.get("line"):
-        lines = script.read_text().splitlines()
-        places = [top["location"], *top["python_stack"]]
-        assert top["location"]["file"] == str(script)
-        assert any("# culprit" in lines[p["line"] - 1] for p in places if p["file"] == str(script))
-    if "bytes_per_step" in truth:
-        rate = process["live_bytes_per_iteration"]
-        assert rate == pytest.approx(truth["bytes_per_step"], rel=1 / 3)
-        assert top["bytes_per_iteration"] >= rate / 4
+@pytest.mark.parametrize("run", RUNS, ids=name_of)
+def test_saved_capture(run, tmp_path):
+    run.check(saved(run.name, tmp_path).process())
 
 
-@pytest.mark.parametrize("truth", list(cases(quick=False)))
-def test_fixed_twin_raises_no_alarm(truth, python_for, tmp_path):
-    script = CORPUS / f"{truth['case']}.py"
-    if '"--fixed"' not in script.read_text():
-        pytest.skip("has no twin")
-    process = harness.record(tmp_path / "capture", python_for(truth), script, "--fixed").process()
-    assert process["verdict"] not in ("leak", "gc-cycles")
+@pytest.mark.parametrize(
+    ("name", "verdict", "cause"),
+    [
+        ("dataset_rebuilt", "gc-cycles", "reference-cycles"),
+        ("outputs_kept_in_list", "leak", "tensors-kept"),
+        ("shuffle_buffer_fills", "bounded", "dataset-buffer"),
+    ],
+)
+def test_a_capture_of_the_first_release_keeps_its_diagnosis(name, verdict, cause, tmp_path):
+    process = saved(f"version_1-{name}", tmp_path).process()
+    assert (process["verdict"], process["findings"][0]["cause"]) == (verdict, cause)
+    assert process["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    "run",
+    [pytest.param(run, marks=() if run.name in QUICK else pytest.mark.slow) for run in RUNS],
+    ids=name_of,
+)
+def test_live_run(run, python_for, pytestconfig, tmp_path):
+    capture = run.record(tmp_path, python_for(run.truth))
+    process = capture.process()
+    if pytestconfig.getoption("--save-captures"):
+        shutil.rmtree(CAPTURES / run.name, ignore_errors=True)
+        shutil.copytree(capture.folder, CAPTURES / run.name)
+    run.check(process)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("truth", [t for t in TRUTHS if t["verdict"] == ["leak"]], ids=name_of)
-def test_a_leak_has_the_same_top_finding_under_tcmalloc(truth, python_for, tmp_path):
+@pytest.mark.parametrize(
+    "run", [case for case in CASES if case.truth.get("verdict") == ["leak"]], ids=name_of
+)
+def test_a_leak_has_the_same_top_finding_under_tcmalloc(run, python_for, tmp_path):
     def top_finding(allocator):
-        script, flags = CORPUS / f"{truth['case']}.py", ["--allocator", allocator]
-        process = harness.record(
-            tmp_path / allocator, python_for(truth), script, flags=flags
-        ).process()
+        flags = ["--allocator", allocator]
+        process = run.record(tmp_path / allocator, python_for(run.truth), flags).process()
         assert (process["allocator"], process["verdict"]) == (allocator, "leak")
         top = process["findings"][0]
-        return top["cause"], top["location"], top["kernel"] and top["kernel"]["op"], top["dataset"]
+        line = top["location"] and top["location"]["line"]
+        return top["cause"], line, top["kernel"] and top["kernel"]["op"], top["dataset"]
 
     assert top_finding("tcmalloc") == top_finding("glibc")
 

@@ -18,7 +18,7 @@ SCRIPT = harness.PROGRAMS / "endless_cache.py"
 CULPRIT = f"endless_cache.py:{harness.marked_line(SCRIPT)}"
 RATE = 2 * 128 * 128 * 3 * 4
 GROWTH = 200 * RATE
-TABLES = ["kernel", "dataset", "line", "stack", "module"]
+TABLES = ["kernel", "dataset", "line", "stack", "module", "keeper"]
 
 
 @pytest.fixture(scope="module")
@@ -54,14 +54,18 @@ def test_the_summary_and_the_first_screen_answer_every_question(capture):
     advice = capture.process()["findings"][0]["advice"]
     for text in summary, report(capture):
         screen = " ".join(" ".join(text.splitlines()[:24]).split())
-        assert re.search(r"Leak: \d+ kB per iteration \(95% interval", screen)
+        assert re.search(r"Leak: \d+ kB per pass of endless_cache.py:\d+.*95% interval", screen)
         for answer in CULPRIT, "images.cache()", "ResizeBilinear", "held by Cache", advice:
             assert answer in screen
 
 
 @pytest.mark.parametrize(
     ("table", "row"),
-    list(zip(TABLES, ["ResizeBilinear", "Cache::", CULPRIT, "tensorflow::", "libtensorflow"])),
+    list(
+        zip(
+            TABLES, ["ResizeBilinear", "Cache::", CULPRIT, "tensorflow::", "libtensorflow", "Cache"]
+        )
+    ),
 )
 def test_each_table_names_what_grew(capture, table, row):
     assert row in report(capture, "--by", table).split("Growth by")[1]

@@ -52,9 +52,12 @@ def test_a_stale_kernel_pointer_does_not_mislead_the_probe(python, tmp_path):
     """This program's first sampled kernel runs over a stack that an earlier kernel has used."""
     for run in range(3):
         script = CORPUS / "xla_new_shapes.py"
-        harness.record(
-            tmp_path / str(run), python, script, "--steps", 5, flags=["--allocator=tcmalloc"]
-        )
+        process = harness.record(
+            tmp_path / str(run), python, script, "--steps", 12, flags=["--allocator=tcmalloc"]
+        ).process()
+        assert process["iterations"]["count"] == 12
+        assert not [warning for warning in process["warnings"] if "could not be" in warning]
+        assert any("Xla" in row["op"] for row in process["by_kernel"])
 
 
 def test_pool(interpreter, tmp_path):

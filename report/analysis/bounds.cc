@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
 
 namespace tfleak {
@@ -20,9 +21,8 @@ std::optional<double> CeilingOfContainer(const Profile& profile, const MeasuredG
   const Keeper::Length seen = full != keeper->lengths.end() ? *full : keeper->lengths.back();
   if (seen.items <= 0) return std::nullopt;
   const Series live = LiveBytesOf(capture, group.members);
-  size_t point = 0;
-  while (point + 1 < live.size() && capture.points[point].clock < seen.clock) ++point;
-  const double ceiling = live[point] / static_cast<double>(seen.items) * most;
+  const double ceiling =
+      live[PointAt(capture, seen.clock)] / static_cast<double>(seen.items) * most;
   if (ceiling < kLeastShareOfPlateau * live[profile.loop.points.back()]) return std::nullopt;
   return ceiling;
 }
@@ -51,7 +51,10 @@ bool WasLoaded(const Profile& profile, MeasuredGroup& group) {
   // A few passes that precede the work are its warm-up, whatever they fill.
   if (loop.length == Evidence::Length::kShort && group.cause->scope == Cause::kStore)
     return loop.work_followed;
+  // A tape that fills the memory before any variable has changed holds one forward pass.
+  if (group.cause->name == kTapeKept) return FatalFailure(profile.contexts.capture) != nullptr;
   if (!group.cause->may_be_loaded) return false;
+  if (loop.ended_before_failure) return true;
   if (WasGatheredByLibrary(profile, group)) return true;
   const Keeper* keeper = group.keeper;
   const std::optional<NameUse> use =

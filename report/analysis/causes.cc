@@ -211,7 +211,7 @@ constexpr Cause kLibraryCauses[] = {
      "gradient_registry",
      "Each trace registers a tf.custom_gradient (Keras optimizers have one), and TensorFlow's "
      "global registry keeps the whole graph, even after clear_session(). Your code cannot free it.",
-     "Trace once: reuse one model or function and reset its weights, or give each trial a "
+     "Trace once: compile one model or function, and reset its weights, or give each trial a "
      "process."},
     {"retracing", Cause::kStore, [](S s, F f) { return f.traces && IsOfTrace(s); },
      "Function|FuncGraph|EagerContext",
@@ -259,6 +259,16 @@ constexpr Cause kDataCauses[] = {
      "Nothing refers to these blocks, so native code has lost them: a free or delete is missing.",
      "The top of the native stack shows where they were made. If that is not your code, report it, "
      "and run the work in a child process that you restart."},
+    {"arrays-kept", Cause::kData, [](S s, F) { return s.pool == kArrowPool; }, "*",
+     "{} keeps the Arrow arrays made here, or the pandas strings that they are.",
+     "Keep a summary or a bounded deque, or write them to disk.", true},
+    {"mappings-kept", Cause::kData,
+     [](S s, F) { return s.domain >= Domain::kMapping && !IsTensor(s) && !s.Has(kNumPy); }, "mmap",
+     "Memory that is mapped directly keeps growing: mappings that are never closed, or the arena "
+     "of a library with an allocator of its own.",
+     "Close each mapping. If a library mapped it, look for the objects of that library which your "
+     "loop keeps.",
+     true},
     {"tensors-kept", Cause::kData, [](S s, F) { return IsTensor(s); }, "*",
      "{} keeps the tensors made here, or arrays that share their memory.",
      "Keep only what you need, such as float(x) or a running sum, and let the tensor go.", true},
@@ -307,6 +317,15 @@ const Cause kPoolReserve = {
     "TensorFlow's BFC pool grew for the largest tensors so far, and never gives memory back.",
     "Pad the inputs to a few sizes, or set TF_ENABLE_ONEDNN_OPTS=0, which turns the host pool "
     "off."};
+
+const Cause kArrowReserve = {
+    "pool-reserve",
+    Cause::kStructure,
+    nullptr,
+    "",
+    "The memory was freed, but Arrow's pool, which pandas' strings use too, keeps it.",
+    "Call pyarrow.default_memory_pool().release_unused(), or set "
+    "ARROW_DEFAULT_MEMORY_POOL=system."};
 
 const Cause& CauseOf(const Signs& signs, const Facts& facts) {
   const bool by_user = signs.keeper != nullptr && IsUsersContainer(*signs.keeper);

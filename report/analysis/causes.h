@@ -11,6 +11,9 @@
 
 namespace tfleak {
 
+inline constexpr std::string_view kArrowPool = "arrow";
+inline constexpr std::string_view kTapeKept = "tape-kept";
+
 // What the loop as a whole did after warm-up.
 struct Facts {
   bool adds_ops = false;
@@ -25,7 +28,7 @@ struct Facts {
   bool caches_scalars = false;
   bool caches_kernels = false;
   bool compiles_one_model =
-      false;  // Keras's compile() runs again and again, and no model is built.
+      false;  // Keras's fit() gets a new optimizer on each pass, but no new model.
 };
 
 // What is known of some blocks of one context.
@@ -37,6 +40,7 @@ struct Signs {
   bool has_holder = false;          // A tf.data stage keeps them.
   bool from_other_library = false;  // Native code that is neither TensorFlow's nor Python's asked.
   const Keeper* keeper = nullptr;
+  std::string_view pool;
 
   bool Has(Clues any) const { return (clues & any) != 0; }
 };
@@ -74,6 +78,7 @@ bool IsUsersContainer(const Keeper& keeper);
 extern const Cause kReferenceCycles;
 extern const Cause kFreedMemoryKept;
 extern const Cause kPoolReserve;
+extern const Cause kArrowReserve;
 
 }  // namespace tfleak
 

@@ -5,11 +5,11 @@
 namespace tfleak {
 namespace {
 
-std::string NameOf(Clues clues, bool Facts::*fact = nullptr, Evidence evidence = {}) {
+std::string NameOf(Clues clues, bool Facts::*fact = nullptr, Signs signs = {}) {
   Facts facts;
   if (fact != nullptr) facts.*fact = true;
-  evidence.clues = clues;
-  return CauseOf(evidence, facts).name;
+  signs.clues = clues;
+  return CauseOf(signs, facts).name;
 }
 
 TEST(Causes, AStackAloneDoesNotBlameTheGraph) {
@@ -21,7 +21,7 @@ TEST(Causes, AStackAloneDoesNotBlameTheGraph) {
 TEST(Causes, ASessionsGraphMayGrowBesideTraces) {
   Facts facts;
   facts.adds_ops = facts.traces = true;
-  const Evidence built{Domain::kHeap, kFramework | kSession};
+  const Signs built{Domain::kHeap, kFramework | kSession};
   EXPECT_STREQ(CauseOf(built, facts).name, "unknown");
   facts.sessions_grow = true;
   EXPECT_STREQ(CauseOf(built, facts).name, "graph-growth");
@@ -40,6 +40,23 @@ TEST(Causes, CachesNeedTheirOwnEvidence) {
             "kernel-cache");
   EXPECT_EQ(NameOf(kXla), "xla-recompilation");
   EXPECT_EQ(NameOf(kOneDnn), "onednn-cache");
+}
+
+Keeper UsersList(const std::string& item_type) {
+  return {
+      Keeper::Kind::kContainer, "kept", "list", {{"kept", "list"}, {"[...]", item_type}}, 0, true};
+}
+
+TEST(Causes, AUsersContainerOutranksTheStack) {
+  Facts facts;
+  facts.traces = facts.registers_gradients = true;
+  Signs traced{Domain::kHeap, kTracing};
+  EXPECT_STREQ(CauseOf(traced, facts).name, "gradient-registry");
+  EXPECT_FALSE(IsShown(CauseOf(traced, facts), nullptr));
+  const Keeper histories = UsersList("keras.src.callbacks.history.History");
+  traced.keeper = &histories;
+  EXPECT_STREQ(CauseOf(traced, facts).name, "models-kept");
+  EXPECT_TRUE(IsShown(CauseOf(traced, facts), &histories));
 }
 
 TEST(Causes, RegistriesTakeTheArraysThatTheyHold) {

@@ -73,6 +73,33 @@ class Job {
     return *this;
   }
 
+  // The passes are those of an inner loop, which an outer one begins anew after each `length`.
+  Job& InsideOuterLoop(uint32_t length) {
+    const uint32_t runs = iterations_ / length;
+    capture_.loops = {{1, 0, LoopKind::kUser, 0, 0, runs, 1, 1000},
+                      {2, 1, LoopKind::kUser, 0, 0, iterations_, runs, 1000}};
+    capture_.marks.clear();
+    for (uint32_t i = 0; i < iterations_; ++i) {
+      if (i % length == 0) capture_.marks.push_back({1, i, i / length + 1});
+      capture_.marks.push_back({2, i, i + 1});
+    }
+    return *this;
+  }
+
+  // The first `length` passes are one loop, and the others a second.
+  Job& InTwoPhases(uint32_t length) {
+    capture_.loops = {{1, 0, LoopKind::kUser, 0, 0, length, 1, length},
+                      {2, 0, LoopKind::kUser, 0, 0, iterations_ - length, 1, iterations_ - length}};
+    for (uint32_t i = length; i < iterations_; ++i) capture_.marks[i] = {2, i, i - length + 1};
+    return *this;
+  }
+
+  // Each pass from `first` on changes a variable.
+  Job& TrainFrom(uint32_t first) {
+    for (uint32_t i = first; i < iterations_; ++i) capture_.points[i].updates = i - first;
+    return *this;
+  }
+
   // A full collection ends where this pass would begin.
   Job& CollectFullyAt(uint32_t point) {
     capture_.points[point].kind = PointKind::kCollected;
@@ -83,7 +110,7 @@ class Job {
     std::stable_sort(capture_.changes.begin(), capture_.changes.end(),
                      [](const auto& a, const auto& b) { return a.point < b.point; });
     Symbolizer symbolizer(testing::TempDir());
-    return tfleak::Diagnose(capture_, symbolizer, "");
+    return tfleak::Diagnose(capture_, symbolizer, Searches("", capture_));
   }
 
  private:
@@ -146,10 +173,13 @@ TEST(Diagnose, TheDriftOfAFullCachesSamplesIsNoLeak) {
   EXPECT_GE(bounded, 198);
 }
 
-TEST(Diagnose, SawTeethAreHealthyUnlessTheCollectorMakesThem) {
+TEST(Diagnose, SawTeethAreAPileUnlessTheyAreSmallOrTheCollectorMakesThem) {
   const auto ten = [](uint32_t) { return 10; };
   const auto next_flush = [](uint32_t pass) { return (pass / 45 + 1) * 45; };
-  EXPECT_EQ(Job(200, 1).Allocate(1e5, ten, next_flush).Diagnose().verdict, Verdict::kHealthy);
+  EXPECT_EQ(Job(200, 1).Allocate(1e4, ten, next_flush).Diagnose().verdict, Verdict::kHealthy);
+  const ProcessReport pile = Job(200, 1).Allocate(1e5, ten, next_flush).Diagnose();
+  ASSERT_EQ(pile.verdict, Verdict::kBounded);
+  EXPECT_NEAR(pile.findings[0].live_bytes, 45e6, 2e6);
   EXPECT_EQ(Job(200, 1).Allocate(1e5, ten, next_flush, ChangeKind::kCollected).Diagnose().verdict,
             Verdict::kGcCycles);
 }
@@ -206,7 +236,7 @@ TEST(Diagnose, ALeakThatBeginsLateHasItsPresentRate) {
     ASSERT_EQ(report.verdict, Verdict::kLeak);
     EXPECT_NEAR(report.findings[0].rate.value, 65536, 10000) << onset;
     EXPECT_NEAR(report.iterations.warm_up, onset, 30);
-    EXPECT_NE(report.reason.find("began near"), std::string::npos);
+    EXPECT_NEAR(report.judgement()->evidence.onset, onset, 30);
   }
 }
 
@@ -231,7 +261,98 @@ TEST(Diagnose, SteadyGrowthBelowTheThresholdIsListed) {
 }
 
 TEST(Diagnose, TooFewIterationsAreInconclusive) {
-  EXPECT_EQ(Job(5, 1).Leak(1e6, 10).Diagnose().verdict, Verdict::kInconclusive);
+  EXPECT_EQ(Job(2, 1).Leak(1e6, 10).Diagnose().verdict, Verdict::kInconclusive);
+  EXPECT_EQ(Job(5, 1).Leak(1e4, 10).Diagnose().verdict, Verdict::kInconclusive);
+}
+
+uint32_t Never(uint32_t) { return kForever; }
+
+TEST(Diagnose, WhatEachFoldKeepsIsALeakPerFold) {
+  const auto at_start_of_fold = [](uint32_t pass) { return pass % 20 == 1; };
+  for (uint32_t folds = 3; folds <= 7; ++folds) {
+    const ProcessReport report = Job(20 * folds, folds)
+                                     .InsideOuterLoop(20)
+                                     .Allocate(5e7, at_start_of_fold, Never)
+                                     .Diagnose();
+    ASSERT_EQ(report.verdict, Verdict::kLeak) << folds;
+    EXPECT_EQ(report.iterations.count, folds);
+    EXPECT_NEAR(report.steady_rate.value, 5e7, 1e6);
+    const auto two_folds_later = [](uint32_t pass) { return pass + 40; };
+    EXPECT_NE(Job(20 * folds, folds)
+                  .InsideOuterLoop(20)
+                  .Allocate(5e7, at_start_of_fold, two_folds_later)
+                  .Diagnose()
+                  .verdict,
+              Verdict::kLeak)
+        << folds;
+  }
+}
+
+TEST(Diagnose, WarmUpInTheFirstFoldIsNoLeak) {
+  const auto early = [](uint32_t pass) { return pass == 1 || pass == 21; };
+  EXPECT_EQ(Job(100, 1).InsideOuterLoop(20).Allocate(5e7, early, Never).Diagnose().verdict,
+            Verdict::kHealthy);
+}
+
+TEST(Diagnose, FoldsOfWhichOnlySomeKeepMuchAreNotHealthy) {
+  const auto most_folds = [](uint32_t pass) { return pass % 20 == 1 && pass != 41; };
+  EXPECT_EQ(
+      Job(120, 1).InsideOuterLoop(20).Allocate(5e7, most_folds, Never).Diagnose().judgement()->rule,
+      Rule::kUnevenPasses);
+}
+
+TEST(Diagnose, ALeakOfEveryStepIsPerStepUnlessThereAreManyEpochs) {
+  EXPECT_EQ(Job(120, 1).InsideOuterLoop(40).Leak(1e6, 1).Diagnose().iterations.count, 120);
+  EXPECT_EQ(Job(120, 1).InsideOuterLoop(10).Leak(1e6, 1).Diagnose().iterations.count, 12);
+}
+
+TEST(Diagnose, APileThatGoesWithEachEpochIsBounded) {
+  for (const uint32_t epochs : {2, 3, 9}) {
+    const auto with_epoch = [](uint32_t pass) { return (pass + 19) / 20 * 20; };
+    const ProcessReport report =
+        Job(20 * epochs, 1)
+            .InsideOuterLoop(20)
+            .Allocate(
+                4e6, [](uint32_t pass) { return pass % 20 != 0; }, with_epoch)
+            .Diagnose();
+    ASSERT_EQ(report.verdict, Verdict::kBounded) << epochs;
+    EXPECT_EQ(report.findings[0].bound, Bound::kPile);
+    EXPECT_NEAR(report.findings[0].live_bytes, 76e6, 1e6);
+  }
+}
+
+TEST(Diagnose, AnEarlierPhaseLeaksIfItTrainsAndLoadsIfItDoesNot) {
+  const auto diagnose = [](uint32_t first_to_train) {
+    return Job(200, 1)
+        .InTwoPhases(50)
+        .TrainFrom(first_to_train)
+        .Allocate(
+            1e6, [](uint32_t pass) { return pass < 50; }, Never)
+        .Diagnose();
+  };
+  EXPECT_EQ(diagnose(0).verdict, Verdict::kLeak);
+  EXPECT_EQ(diagnose(0).iterations.count, 50);
+  EXPECT_EQ(diagnose(0).loops.size(), 2U);
+  EXPECT_EQ(diagnose(50).judgement()->rule, Rule::kLoaded);
+}
+
+TEST(Diagnose, WhatShrinksHidesNoOtherGrowth) {
+  Job job(200, 1);
+  for (uint32_t death = 2; death < 200; death += 4) {
+    job.Allocate(
+        4e6, [](uint32_t pass) { return pass == 1; }, [=](uint32_t) { return death; });
+  }
+  const ProcessReport report = job.Leak(1e5, 1).Diagnose();
+  ASSERT_EQ(report.verdict, Verdict::kLeak);
+  EXPECT_NEAR(report.steady_rate.value, 1e5, 1e4);
+}
+
+TEST(Diagnose, ACacheThatIsFillingGetsItsPlateau) {
+  const auto misses = [](uint32_t pass) { return 20 * std::exp(pass / -110.0) + 0.5; };
+  const ProcessReport report = Job(200, 1).Allocate(2e5, misses, Never).Diagnose();
+  ASSERT_EQ(report.judgement()->rule, Rule::kSlowing);
+  EXPECT_NEAR(report.findings[0].ceiling_bytes.value_or(0), 20 * 110 * 2e5, 5e7);
+  EXPECT_FALSE(report.seconds_until_limit);
 }
 
 }  // namespace

@@ -115,6 +115,7 @@ void AddPlaces(const Contexts& contexts, Clues origin, const Weighed& weighed, F
       Heaviest(Split(*blamed, [&](uint32_t context) { return contexts.BlamedStack(context); })[0]);
   finding.python_stack = contexts.stacks.Frames(contexts.BlamedStack(heaviest));
   finding.native_stack = contexts.stacks.Frames(record(heaviest).native);
+  finding.location_uncertain = contexts.IsMapping(heaviest);
   finding.device = contexts.DeviceOf(heaviest);
 }
 
@@ -154,6 +155,12 @@ Finding Describe(const Contexts& contexts, const Group& group, const Weighed& we
   if (group.keeper != nullptr) {
     KeptBy& kept_by = finding.kept_by.emplace(KeptBy{*group.keeper, group.keeper_share});
     if (!group.keeper->lengths.empty()) kept_by.items = group.keeper->lengths.back().items;
+    const Keeper& keeper = *group.keeper;
+    const std::optional<NameUse> use =
+        keeper.is_users ? contexts.stacks.UseOf(keeper.name, {keeper.file}) : std::nullopt;
+    if (use && use->definition != 0)
+      kept_by.source = contexts.stacks.SourceAt(
+          kept_by.location.emplace(Location{keeper.file, use->definition}));
   }
   if (weighed.empty()) return finding;
   AddPlaces(contexts, cause.origin, weighed, finding);
@@ -188,7 +195,7 @@ Finding DescribeRetention(const Profile& profile, const Cause& cause, const Seri
   for (const Capture::Change& change : capture.changes) {
     const bool pooled = capture.contexts[change.context].domain == Domain::kPool;
     if (change.kind == ChangeKind::kFreed && change.birth > loop.points[0] &&
-        change.point <= loop.points.back() && pooled == (&cause == &kPoolReserve) &&
+        change.point <= loop.points.back() && pooled == (&cause != &kFreedMemoryKept) &&
         profile.contexts.IsIn(change.context, "")) {
       freed[change.context] += change.bytes;
     }

@@ -257,7 +257,8 @@ Growth MeasureGrowth(const Profile& profile, const std::string& device) {
     const Shape::Kind kind = group.shape.kind;
     if (group.owned) Append(owned, group.members);
     if (kind == Shape::kRecurring) {
-      MeasurePile(profile, group);
+      // Every forward pass piles its activations up on a tape.
+      if (group.cause->name != kTapeKept) MeasurePile(profile, group);
     } else if (!group.shape.grows()) {
       if (IsFilled(loop, group)) MeasureFilled(profile, group);
     } else if (group.owned && group.bytes >= kBytesForShape) {
@@ -274,9 +275,11 @@ Growth MeasureGrowth(const Profile& profile, const std::string& device) {
     if (!group.shape.grows() || group.bound == Bound::kNone) undecided.push_back(std::move(group));
   }
   FindSteady(profile, std::move(undecided), notable, growth);
+  if (!loop.is_inner) growth.garbage = MeasureGarbage(profile, owned, growth.evidence);
+  if (growth.steady.empty() && growth.evidence.garbage_bytes >= kLeastGarbage)
+    growth.from = loop.warm;
   growth.live_rate =
       Sum(profile, blocks, growth.from, Part::kAll).RateWithInterval(profile.sample_gap);
-  if (!loop.is_inner) growth.garbage = MeasureGarbage(profile, owned, growth.evidence);
   if (loop.length == Evidence::Length::kShort)
     growth.evidence.uneven_bytes = KeptBySeveralPasses(profile, owned);
   std::stable_sort(growth.bounded.begin(), growth.bounded.end(),

@@ -56,8 +56,8 @@ Choice ChooseHeadline(const std::vector<LoopReport>& loops, std::optional<size_t
         loop.iterations.seconds_each * static_cast<double>(loop.iterations.count);
     const bool grew = judgement.verdict < Verdict::kInconclusive;
     return std::tuple(SaysNothing(loop, judgement), judgement.verdict, !loop.was_stopped, source,
-                      Yields(loops, choice), -BytesBehind(judgement), grew ? 0 : choice.memory,
-                      -seconds);
+                      !loop.iterations.name.empty(), Yields(loops, choice), -BytesBehind(judgement),
+                      grew ? 0 : choice.memory, -seconds);
   };
   Choice best{0, only.value_or(0)};
   for (size_t loop = 0; loop < loops.size(); ++loop) {

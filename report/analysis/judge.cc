@@ -51,6 +51,18 @@ Series ReserveOfHostPools(const Profile& profile) {
   return reserve.Levels();
 }
 
+// The pools' reserve is measured as one, and goes to the pool through which most bytes went.
+const Cause* CauseOfReserve(const Capture& capture) {
+  double arrow_less_others = 0;
+  for (const Capture::Change& change : capture.changes) {
+    const ContextRecord& context = capture.contexts[change.context];
+    if (context.domain == Domain::kPool)
+      arrow_less_others +=
+          capture.strings[context.pool] == kArrowPool ? change.bytes : -change.bytes;
+  }
+  return arrow_less_others > 0 ? &kArrowReserve : &kPoolReserve;
+}
+
 void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline,
               Judgement& judgement) {
   const Loop& loop = profile.loop;
@@ -65,7 +77,7 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
   std::vector<Finding> kept_findings;
   for (const auto& [kept, cause] :
        {std::pair(PartOf(timeline, &RssParts::allocator_kept), &kFreedMemoryKept),
-        std::pair(ReserveOfHostPools(profile), &kPoolReserve)}) {
+        std::pair(ReserveOfHostPools(profile), CauseOfReserve(profile.contexts.capture))}) {
     // What the first pass's temporaries leave behind is ordinary warm-up.
     const double level = FinalLevel(kept);
     if (level < kLeastStore || level - std::max(kept[1], 0.0) < kLeastStore / 2) continue;

@@ -20,8 +20,9 @@ constexpr size_t kMostLoops = 24;
 // The first of these words in a loop's statement names its unit.
 constexpr std::string_view kUnits[] = {"fold",  "trial",   "epoch", "episode",
                                        "round", "request", "batch", "step"};
-// Parts of the names of the functions in which frameworks run a job.
-constexpr const char* kDrivers[] = {"fit", "train", "predict", "evaluate", "iteration", "run_"};
+// Words in the names of the functions in which frameworks run a job.
+constexpr const char* kDrivers[] = {"fit", "train", "predict", "evaluate", "iteration", "epoch"};
+constexpr Clues kSetUp = kTracing | kModelLoading | kRestore | kNewLayer | kOptimizer;
 
 std::string UnitOf(const std::string& statement) {
   const std::string lower = absl::AsciiStrToLower(statement);
@@ -53,10 +54,23 @@ bool RunsTheJob(const Capture& capture, const Stacks& stacks, const LoopRecord& 
   if (loop.kind == LoopKind::kImplicit) return false;
   if (loop.kind != LoopKind::kLibrary)
     return loop.passes >= (loop.kind == LoopKind::kUser ? 2 : kFewestPasses);
-  const std::string& function = stacks.frames()[capture.nodes[loop.stack].frame].function;
+  const std::string words = "_" + stacks.frames()[capture.nodes[loop.stack].frame].function + "_";
+  const auto is_word = [&](const std::string& word) {
+    return absl::StrContains(words, "_" + word + "_");
+  };
   return loop.passes >= kFewestPasses * loop.entries &&
-         std::any_of(std::begin(kDrivers), std::end(kDrivers),
-                     [&](const char* part) { return absl::StrContains(function, part); });
+         (stacks.CluesOf(loop.stack) & kSetUp) == 0 &&
+         std::any_of(std::begin(kDrivers), std::end(kDrivers), is_word);
+}
+
+// Threads that all start at once and then run loops of their own serve no requests.
+bool AreWorkers(const Capture& capture, const LoopRecord& loop, Extent extent) {
+  if (loop.kind != LoopKind::kRequest) return false;
+  const auto last = std::find_if(capture.marks.rbegin(), capture.marks.rend(),
+                                 [&](const Capture::Mark& mark) { return mark.loop == loop.id; });
+  return last == capture.marks.rend() ||
+         2 * SecondsAt(capture, last->point) <
+             SecondsAt(capture, extent.first) + SecondsAt(capture, extent.last);
 }
 
 // By id. Of too many, those that grew most and those that ran longest.
@@ -70,6 +84,7 @@ std::vector<const LoopRecord*> Candidates(const Capture& capture, const Stacks& 
   std::vector<const LoopRecord*> loops;
   for (const LoopRecord& loop : capture.loops) {
     if (loop.passes == 0 || extents[loop.id].first == UINT32_MAX) continue;
+    if (AreWorkers(capture, loop, extents[loop.id])) continue;
     // What begins after a stop is clean-up.
     if (stopped != 0 && extents[loop.id].first > extents[stopped].last) continue;
     if (&loop == usual || loop.id == stopped || RunsTheJob(capture, stacks, loop))
@@ -116,6 +131,14 @@ Loop MakeLoop(const Capture& capture, const Stacks& stacks, const std::vector<Ex
   loop.interior = InteriorOf(capture, loop);
   loop.changes_variables = loop.size() > 0 && capture.points[loop.end].updates >
                                                   capture.points[loop.points[loop.warm]].updates;
+  if (const FailureRecord* fatal = FatalFailure(capture); fatal != nullptr && loop.Span(0) > 0) {
+    const Series steps = loop.Gauge(capture, &PointRecord::steps);
+    const double in_last_pass = (steps.back() - steps[0]) / loop.Span(0) *
+                                (static_cast<double>(record.passes) - loop.x.back());
+    loop.ended_before_failure =
+        static_cast<double>(capture.points[PointAt(capture, fatal->clock)].steps) >
+        steps.back() + in_last_pass;
+  }
   return loop;
 }
 

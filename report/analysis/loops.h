@@ -35,6 +35,7 @@ struct Loop {
   bool changes_variables = false;
   // Whether the job then went on to other work: training, or another loop of some length.
   bool work_followed = false;
+  bool ended_before_failure = false;  // The job ran out of memory, but only after this loop.
 
   size_t size() const { return points.size(); }
   double Span(size_t from) const { return from < size() ? x.back() - x[from] : 0; }

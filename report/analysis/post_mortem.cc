@@ -4,7 +4,6 @@
 #include <cmath>
 #include <tuple>
 
-#include "capture/loop_choice.h"
 #include "capture/strings.h"
 #include "report/analysis/findings.h"
 #include "report/analysis/groups.h"
@@ -15,13 +14,6 @@ namespace tfleak {
 namespace {
 
 constexpr size_t kMostParts = 12;
-
-uint32_t PointAt(const Capture& capture, uint32_t clock) {
-  const auto& points = capture.points;
-  return std::partition_point(points.begin(), points.end() - 1,
-                              [&](const PointRecord& point) { return point.clock < clock; }) -
-         points.begin();
-}
 
 std::optional<int64_t> IfKnown(uint64_t bytes) {
   return bytes == 0 ? std::nullopt : std::optional<int64_t>(bytes);
@@ -138,19 +130,6 @@ void AddOutOfMemory(const Contexts& contexts, const Searches& searches, const Fa
 }
 
 }  // namespace
-
-const FailureRecord* FatalFailure(const Capture& capture) {
-  const bool succeeded = capture.end.kind != EndKind::kNone &&
-                         (capture.end.kind != EndKind::kExit || capture.end.value == 0);
-  if (capture.failures.empty() || capture.points.empty() || capture.running || succeeded)
-    return nullptr;
-  // A job that dies runs a few more ops as it cleans up.
-  const FailureRecord& last = capture.failures.back();
-  return capture.points.back().steps <=
-                 capture.points[PointAt(capture, last.clock)].steps + kLeastPasses
-             ? &last
-             : nullptr;
-}
 
 void AddPostMortem(const Contexts& contexts, const Searches& searches, ProcessReport& report) {
   const Capture& capture = contexts.capture;

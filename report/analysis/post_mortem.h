@@ -9,9 +9,6 @@
 
 namespace tfleak {
 
-// The failure that the job died of; null if it has none, or went on after the last.
-const FailureRecord* FatalFailure(const Capture& capture);
-
 // Adds the peaks, the failures and, if the job died of one, what filled that memory as the first
 // findings. The report's loops must be judged already.
 void AddPostMortem(const Contexts& contexts, const Searches& searches, ProcessReport& report);

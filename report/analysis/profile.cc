@@ -59,15 +59,18 @@ Facts FindFacts(const Profile& profile) {
   facts.registers_functions = grows(kPyFunction);
   facts.caches_scalars = grows(kScalarCache);
   facts.caches_kernels = grows(kInstantiation, two_samples, kFunctionCall);
-  Clues made = 0;
+  bool builds_optimizers = false;
+  bool builds_layers = false;
   for (const Capture::Change& change : capture.changes) {
-    if (loop.size() < 2 || change.point <= loop.points[loop.warm] || change.point > loop.end)
+    if (change.kind != ChangeKind::kBorn || loop.size() < 2 ||
+        change.point <= loop.points[loop.warm] || change.point > loop.end)
       continue;
+    constexpr Clues kNewOptimizerState = kFit | kOptimizer | kNewVariable;
     const Clues clues = profile.contexts.CluesOf(change.context);
-    if (change.kind == ChangeKind::kBorn)
-      made |= (clues & (kOptimizer | kCompile)) != 0 ? clues & ~kNewLayer : clues;
+    builds_optimizers |= (clues & kNewOptimizerState) == kNewOptimizerState;
+    builds_layers |= (clues & kNewLayer) != 0;
   }
-  facts.compiles_one_model = (made & kCompile) != 0 && (made & kNewLayer) == 0;
+  facts.compiles_one_model = builds_optimizers && !builds_layers;
   return facts;
 }
 
@@ -95,7 +98,8 @@ Signs SignsOf(const Contexts& contexts, uint32_t number, const Keeper* keeper) {
           context.node != 0,
           contexts.PathOf(number).holder >= 0,
           requester != nullptr && !IsFrameworkModule(requester->module),
-          keeper};
+          keeper,
+          contexts.capture.strings[context.pool]};
 }
 
 void AcquitBuffers(const Loop& loop, Contexts& contexts) {

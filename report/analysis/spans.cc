@@ -89,6 +89,26 @@ std::pair<uint32_t, uint32_t> WorkingTime(const Capture& capture, const Stacks& 
 
 }  // namespace
 
+uint32_t PointAt(const Capture& capture, uint32_t clock) {
+  const auto& points = capture.points;
+  return std::partition_point(points.begin(), points.end() - 1,
+                              [&](const PointRecord& point) { return point.clock < clock; }) -
+         points.begin();
+}
+
+const FailureRecord* FatalFailure(const Capture& capture) {
+  const bool succeeded = capture.end.kind != EndKind::kNone &&
+                         (capture.end.kind != EndKind::kExit || capture.end.value == 0);
+  if (capture.failures.empty() || capture.points.empty() || capture.running || succeeded)
+    return nullptr;
+  // A job that dies runs a few more ops as it cleans up.
+  const FailureRecord& last = capture.failures.back();
+  return capture.points.back().steps <=
+                 capture.points[PointAt(capture, last.clock)].steps + kLeastPasses
+             ? &last
+             : nullptr;
+}
+
 double SecondsAt(const Capture& capture, uint32_t point) {
   return static_cast<double>(capture.points[point].nanos) / 1e9;
 }

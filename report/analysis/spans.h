@@ -17,6 +17,11 @@ void SpanPasses(const Capture& capture, const Stacks& stacks, Loop& loop);
 Loop SpanTime(const Capture& capture, const Stacks& stacks, uint32_t first);
 
 double SecondsAt(const Capture& capture, uint32_t point);
+// The first point with that clock or a later one, or else the last. The capture must have one.
+uint32_t PointAt(const Capture& capture, uint32_t clock);
+
+// The failure that the job died of; null if it has none, or went on after the last.
+const FailureRecord* FatalFailure(const Capture& capture);
 
 // The live bytes of the contexts that are `wanted`, at each point of the capture.
 template <typename Wanted>

@@ -134,12 +134,18 @@ std::vector<Share> SharesOf(const Profile& profile, const Growth& growth,
   reach.push_back(0);
   std::partial_sum(reach.rbegin(), reach.rend(), reach.rbegin());
   const bool garbage_is_finding = growth.evidence.garbage_bytes >= kLeastGarbage;
+  const Series& garbage = growth.garbage.levels;
+  const size_t fullest = garbage_is_finding
+                             ? std::max_element(garbage.begin(), garbage.end()) - garbage.begin()
+                             : end - 1;
   std::vector<Share> shares;
   for (uint32_t context = 0; context < profile.contexts.size(); ++context) {
     if (!profile.Counts(context, device)) continue;
     Share share{context, 0, 0};
     for (const Cohort& cohort : profile.series.Of(context)) {
-      share.bytes += cohort.bytes * ((cohort.death == end ? 1 : 0) - (cohort.birth == 0 ? 1 : 0));
+      const size_t at = cohort.garbage ? fullest : end - 1;
+      share.bytes += cohort.bytes * ((cohort.birth <= at && at < cohort.death ? 1 : 0) -
+                                     (cohort.birth == 0 ? 1 : 0));
       share.rate +=
           cohort.bytes *
           (reach[cohort.birth] - reach[cohort.garbage && garbage_is_finding ? end : cohort.death]);

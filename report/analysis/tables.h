@@ -19,7 +19,8 @@ struct Share {
   double rate;
 };
 
-// The rates are those of the findings: from the same point, and with garbage as it arrives.
+// The figures are those of the findings: rates from the same point, and garbage at the rate that it
+// arrives and the size of its peak.
 std::vector<Share> SharesOf(const Profile& profile, const Growth& growth,
                             const std::string& device);
 

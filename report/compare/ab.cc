@@ -113,7 +113,8 @@ void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs
   } else if (size.effect == Effect::kUnknown) {
     explain("the baseline grew too little over these iterations to tell");
   } else if (helps) {
-    explain(absl::StrCat("the growth falls from ", FormatBytes(size.baseline_bytes), " to ",
+    explain(absl::StrCat("the growth", size.after_warm_up ? " after warm-up" : "", " falls from ",
+                         FormatBytes(size.baseline_bytes), " to ",
                          FormatBytes(size.variant_bytes)));
   }
 }

@@ -47,24 +47,34 @@ TEST(CheckTest, AnUnreadableFileForbidsAPass) {
 
 TEST(CheckTest, ALeakWithNoLoopCannotPassALimitPerIteration) {
   ProcessReport process = Leaking();
-  process.iterations.source = IterationSource::kTime;
+  process.loops[0].iterations.source = IterationSource::kTime;
   EXPECT_EQ(OutcomeOf({process}, 1 << 30), Outcome::kUndecided);
 }
 
 TEST(CheckTest, DevicesAreJudgedApartFromTheHost) {
   Finding finding = Leak("tensors-kept", 23, 100000);
-  finding.device = "GPU_0_bfc";
-  ProcessReport process = Process(Verdict::kHealthy, {finding});
-  process.devices = {{"GPU_0_bfc", Verdict::kLeak, About(100000)}};
+  finding.device = "GPU:0";
+  ProcessReport process = Process(Verdict::kHealthy);
+  Judgement& device = process.loops[0].memories.emplace_back(Leaking().loops[0].memories[0]);
+  device.device = finding.device;
+  device.findings = {finding};
   const CheckResult result = Check(ReportOf({process}), 1000, {});
   EXPECT_EQ(result.outcome, Outcome::kFail);
-  EXPECT_EQ(result.checked.front().device, "GPU_0_bfc");
+  EXPECT_EQ(result.checked.front().device, "GPU:0");
   EXPECT_EQ(OutcomeOf({process}, 1000, {{"cause", "tensors-kept"}}), Outcome::kPass);
+}
+
+TEST(CheckTest, ASuppressionForOneLoopLeavesTheLeakOfAnother) {
+  ProcessReport process = Leaking();
+  process.loops.push_back(Process(Verdict::kLeak, {Leak("retracing", 40, 50000)}).loops[0]);
+  process.loops[1].memories[0].speaks_for_memory = false;
+  EXPECT_EQ(OutcomeOf({process}, std::nullopt, {{"cause", "tensors-kept"}}), Outcome::kFail);
+  EXPECT_EQ(OutcomeOf({process}, std::nullopt, {{"line", "train.py:*"}}), Outcome::kPass);
 }
 
 TEST(CheckTest, TheErrorOfSuppressedGrowthIsNotCounted) {
   ProcessReport process = Leaking();
-  process.steady_rate = About(104000);
+  process.loops[0].memories[0].steady_rate = About(104000);
   const CheckResult result = Check(ReportOf({process}), 0, {{"", "train.py:23"}, {"op", "Fill"}});
   EXPECT_EQ(result.outcome, Outcome::kPass);
   EXPECT_THAT(result.unused_suppressions, ElementsAre("op:Fill"));
@@ -72,16 +82,17 @@ TEST(CheckTest, TheErrorOfSuppressedGrowthIsNotCounted) {
 
 TEST(CheckTest, GrowthThatNoFindingExplainsCannotBeSuppressed) {
   ProcessReport process = Leaking();
-  process.steady_rate = About(200000);
+  process.loops[0].memories[0].steady_rate = About(200000);
   EXPECT_EQ(OutcomeOf({process}, 10000, {{"", "*"}}), Outcome::kFail);
 }
 
 TEST(CheckTest, ARuleForOneLineLeavesTheOtherLinesOfItsFinding) {
   ProcessReport process = Leaking();
   const Location other = {"/home/me/train.py", 40};
-  process.findings[0].other_locations = {other};
-  process.by_line = {{{}, {}, process.findings[0].location, "", 0, 70000},
-                     {{}, {}, other, "", 0, 30000}};
+  Judgement& host = process.loops[0].memories[0];
+  host.findings[0].other_locations = {other};
+  host.by_line = {{{}, {}, process.findings[0].location, "", 0, 70000},
+                  {{}, {}, other, "", 0, 30000}};
   const CheckResult result = Check(ReportOf({process}), 10000, {{"line", "train.py:23"}});
   EXPECT_EQ(result.outcome, Outcome::kFail);
   EXPECT_NEAR(result.checked[0].growth.value, 30000, 1);

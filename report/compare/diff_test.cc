@@ -80,5 +80,15 @@ TEST(DiffTest, WorkersShareAFindingAndOlderRunsAreLeftOut) {
       ElementsAre("cured 10>0"));
 }
 
+TEST(DiffTest, ARunOfAnotherLoopCuresNothing) {
+  const Report folds = ReportOf({Process(Verdict::kLeak, {Leak("models-kept", 23, 5e7)})});
+  ProcessReport epochs = Process(Verdict::kHealthy);
+  epochs.iterations.location = Location{"train.py", 9};
+  epochs.loops[0].iterations = epochs.iterations;
+  const DiffResult diff = Diff(folds, ReportOf({epochs}));
+  EXPECT_FALSE(diff.same_loop);
+  EXPECT_EQ(diff.changes[0].change, Change::kUnconfirmed);
+}
+
 }  // namespace
 }  // namespace tfleak

@@ -101,7 +101,7 @@ EffectSize MeasureEffect(const Runs& baseline, const Runs& variant, int64_t iter
   const Yardstick stick = ChooseYardstick(baseline, variant, iterations);
   const Spread before = stick.Measure(baseline);
   const Spread after = stick.Measure(variant);
-  EffectSize size = {Effect::kNone, before.median, after.median};
+  EffectSize size = {Effect::kNone, before.median, after.median, stick.first > 0};
   if (verdict == Verdict::kHealthy) {
     if (variant_verdict < Verdict::kBounded) size.effect = Effect::kWorsens;
     return size;

@@ -31,6 +31,7 @@ struct EffectSize {
   Effect effect = Effect::kUnknown;
   double baseline_bytes = 0;  // The median growth that was compared.
   double variant_bytes = 0;
+  bool after_warm_up = false;
   bool too_coarse = false;  // Unknown, as the variant kept too few points of these iterations.
 };
 

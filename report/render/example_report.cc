@@ -62,16 +62,29 @@ Report LeakingReport(const std::string& suffix) {
   finding.dataset = dataset;
   finding.python_stack.assign(process.frames.begin(), process.frames.begin() + 5);
   finding.native_stack.assign(process.frames.begin() + 5, process.frames.end());
+  const Keeper keeper = {Keeper::Kind::kContainer,
+                         "images" + suffix,
+                         "tensorflow.CacheDataset" + suffix,
+                         {{"images" + suffix, "tensorflow.CacheDataset" + suffix},
+                          {"", "tensorflow::Buffer" + suffix}},
+                         0,
+                         true};
+  finding.kept_by = {keeper, 1};
   process.findings = {finding};
+  process.peaks = {{"", 4.8, kGrowth, {finding}}};
+  Judgement host{"", Verdict::kLeak, Rule::kSteadyGrowth};
+  host.steady_rate = rate;
+  host.findings = {finding};
+  process.loops = {{process.iterations, std::nullopt, 0, 4.8, {host}}};
 
-  const GroupRow row = {kernel, dataset, line, library, kGrowth, kRate};
-  process.by_kernel = process.by_dataset = process.by_line = process.by_module = {row};
+  const GroupRow row = {kernel, dataset, line, library, kGrowth, kRate, keeper};
+  process.by_keeper = process.by_kernel = process.by_dataset = process.by_line =
+      process.by_module = {row};
   process.by_stack = {{{0, 1, 2, 3, 4}, {5, 6}, kernel, dataset, kGrowth, kRate}};
   process.pipelines = {{{{dataset.stage, Location{script, 19}, kGrowth, 0},
                          {dataset.holder, line, 0, kGrowth},
                          {"Batch"}}}};
-  process.devices = {
-      {"GPU_0_bfc" + suffix, Verdict::kLeak, {1000, 900, 1100}, 400000, {row}, {row}}};
+  process.devices = {{"GPU:0" + suffix, Verdict::kLeak, {1000, 900, 1100}, 400000, {row}, {row}}};
   process.warnings = {"The library " + library + " has changed."};
   AddHistory(process);
   return {"tfleak.4242" + suffix, {process}, {}};

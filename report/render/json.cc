@@ -115,6 +115,7 @@ Json LoopJson(const LoopReport& loop) {
   json["device"] = Text(loop.worst().device);
   json["parent"] = OrNull(loop.parent);
   json["phrase"] = LoopName(loop.iterations);
+  json["summary"] = LoopPhrase(loop.iterations);
   json["begin_seconds"] = loop.begin_seconds;
   json["end_seconds"] = loop.end_seconds;
   json["memories"] = Array(loop.memories, JudgementJson);
@@ -158,6 +159,7 @@ Json OutOfMemoryJson(const OutOfMemory& death) {
 Json Sentences(const ProcessReport& process) {
   return {{"headline", Headline(process)},
           {"reason", Text(process.reason)},
+          {"rate", RatePhrase(process.headline_rate())},
           {"sensitivity", Text(SensitivityPhrase(process))},
           {"loop", LoopPhrase(process.iterations)},
           {"memory", MemoryPhrase(process)},

@@ -36,6 +36,8 @@ Json KeptByJson(const Finding& finding) {
   json["most_items"] = OrNull(kept_by.keeper.most_items);
   json["items_per_iteration"] = OrNull(kept_by.items_per_iteration);
   json["phrase"] = KeeperPhrase(kept_by);
+  json["location"] = Place(kept_by.location);
+  json["source"] = Source(kept_by.source);
   return json;
 }
 
@@ -106,7 +108,9 @@ Json FindingJson(const Finding& finding) {
           {"kernel", KernelJson(finding.kernel)},
           {"dataset", DatasetJson(finding.dataset)},
           {"device", Text(finding.device)},
+          {"phrase", GrowthPhrase(finding)},
           {"likely", finding.likely},
+          {"location_uncertain", finding.location_uncertain},
           {"kept_by", KeptByJson(finding)},
           {"bound", Text(Name(finding.bound))},
           {"ceiling_bytes", OrNull(finding.ceiling_bytes)},

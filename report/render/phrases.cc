@@ -157,8 +157,8 @@ std::string KeeperPhrase(const KeptBy& kept_by) {
   }
   if (kept_by.share < 0.9)
     parts.push_back(absl::StrCat(std::lround(kept_by.share * 100), "% of the bytes"));
-  return parts.empty() ? keeper.name
-                       : absl::StrCat(keeper.name, " (", absl::StrJoin(parts, ", "), ")");
+  return absl::StrCat(keeper.name, parts.empty() ? "" : " (" + absl::StrJoin(parts, ", ") + ")",
+                      kept_by.location ? ", at " + BaseNameAndLine(*kept_by.location) : "");
 }
 
 std::string PathPhrase(const Keeper& keeper, size_t begin, size_t end) {

@@ -25,7 +25,7 @@ std::string Passes(int64_t count);
 // "600 kB per pass (95% interval: 580 kB to 620 kB)".
 std::string RatePhrase(const Rate& rate);
 
-// "histories (list, 5 items, 1 more per pass)".
+// "histories (list, 5 items, 1 more per pass), at train.py:15".
 std::string KeeperPhrase(const KeptBy& kept_by);
 
 // The way from a root to the keeper, and on from it to the blocks: "> History > .model Sequential".

@@ -25,12 +25,13 @@ std::string Where(const Finding& finding, bool color) {
   if (!finding.location) return "";
   const std::string path = ShortenPath(FileAndLine(*finding.location), kFieldWidth);
   std::string text = Margin("Made at", color) + Paint(path, Style::kBold, color) + "\n";
+  const char* doubt = "This line is uncertain: it mapped the memory, and another may fill it.";
   const std::string code =
       absl::StrReplaceAll(StatementAt(finding.source, finding.location->line), {{"\t", " "}});
   if (!code.empty()) {
     absl::StrAppend(&text, std::string(kMargin, ' '), "> ", KeepStart(code, kFieldWidth - 2), "\n");
   }
-  return text;
+  return text + Field("", finding.location_uncertain ? doubt : "", color);
 }
 
 std::string OtherLines(const std::vector<Location>& locations) {

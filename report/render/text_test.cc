@@ -27,21 +27,22 @@ std::string Unwrapped(const std::string& text) {
 std::string EveryView(const Report& report, bool color = false) {
   std::string text =
       RenderSummary(report, {color}) + RenderWatch(report, {color}) + RenderText(report, {color});
-  for (const GroupBy by :
-       {GroupBy::kKernel, GroupBy::kDataset, GroupBy::kLine, GroupBy::kStack, GroupBy::kModule}) {
+  for (const GroupBy by : {GroupBy::kKernel, GroupBy::kDataset, GroupBy::kLine, GroupBy::kStack,
+                           GroupBy::kModule, GroupBy::kKeeper, GroupBy::kPeak}) {
     text += RenderText(report, {color, by});
   }
-  return text;
+  return text + RenderText(report, {color, std::nullopt, /*explain=*/true});
 }
 
 TEST(Text, TheFirstScreenAnswersEveryQuestion) {
   for (const std::string& text : {RenderSummary(LeakingReport()), RenderText(LeakingReport())}) {
     const std::vector<std::string> lines = Lines(text);
-    const std::string screen = absl::StrJoin(lines.begin(), lines.begin() + 16, "\n");
+    const std::string screen = absl::StrJoin(lines.begin(), lines.begin() + 18, "\n");
     for (const char* answer :
-         {"Leak: 197 kB per iteration", "181 kB to 212 kB", "/home/ada/train.py:20",
-          "data = data.cache()", "ResizeBilinear", "made by Map, held by Cache", "dataset-buffer",
-          "Call `cache()` before `repeat()`.", "400 iterations", "15 minutes"}) {
+         {"Leak: 197 kB per pass of train.py:24", "Kept by  images (CacheDataset)",
+          "181 kB to 212 kB", "/home/ada/train.py:20", "data = data.cache()", "ResizeBilinear",
+          "made by Map, held by Cache", "dataset-buffer", "Call `cache()` before `repeat()`.",
+          "400 iterations", "15 minutes"}) {
       EXPECT_THAT(screen, HasSubstr(answer));
     }
   }
@@ -56,7 +57,7 @@ TEST(Text, TheSummaryOfManyProcessesFitsOneScreen) {
   const std::string summary = RenderSummary(report);
   EXPECT_LE(std::count(summary.begin(), summary.end(), '\n'), 24) << summary;
   EXPECT_THAT(summary, HasSubstr("pid 1 "));
-  EXPECT_THAT(summary, HasSubstr("and 46 more"));
+  EXPECT_THAT(summary, HasSubstr(" more\n"));
 }
 
 TEST(Text, TheCommandForTheFullReportIsQuotedAndWhole) {
@@ -96,24 +97,29 @@ TEST(Text, AHealthyVerdictStatesTheSmallestLeakAndStillListsSmallGrowth) {
   process.smallest_detectable_rate = 1500;
   process.findings.front().rate.value = 300;
   const std::string summary = Unwrapped(RenderSummary(report));
-  EXPECT_THAT(summary, HasSubstr("would have caught is 1.5 kB per iteration"));
-  EXPECT_THAT(summary, HasSubstr("300 B per iteration at train.py:20"));
+  EXPECT_THAT(summary, HasSubstr("would have caught is 1.5 kB per pass"));
+  EXPECT_THAT(summary, HasSubstr("300 B per pass at train.py:20"));
   EXPECT_THAT(summary, Not(HasSubstr("Cure")));
   EXPECT_THAT(RenderText(report), HasSubstr("Cure"));
 }
 
-TEST(Text, TheFirstScreenShowsALeakingDeviceBesideAHealthyHost) {
+TEST(Text, TheHeadlineOfADeviceSaysWhenItIsFull) {
   Report report = LeakingReport();
-  report.processes.front().verdict = Verdict::kHealthy;
-  const std::string text = RenderText(report);
-  EXPECT_LT(text.find("GPU_0_bfc: leak"), text.find("Growth since"));
+  ProcessReport& process = report.processes.front();
+  process.device = process.loops[0].memories[0].device = "GPU:0";
+  process.iterations.unit = "step";
+  process.devices[0].limit_bytes = 15000000000;
+  process.devices[0].iterations_until_full = 2777;
+  EXPECT_THAT(Unwrapped(RenderSummary(report)),
+              HasSubstr("Leak on GPU:0: 197 kB per pass of train.py:24 (step); 400 kB of 15 GB "
+                        "used; full in about 2,800 steps"));
 }
 
 TEST(Text, SaysWhenTheMainFindingIsOnlyPartOfTheLeak) {
   Report report = LeakingReport();
   EXPECT_THAT(RenderSummary(report), Not(HasSubstr("Share")));
-  report.processes.front().steady_rate.value *= 2;
-  EXPECT_THAT(RenderSummary(report), HasSubstr("Share   197 kB per iteration"));
+  report.processes.front().loops[0].memories[0].steady_rate.value *= 2;
+  EXPECT_THAT(RenderSummary(report), HasSubstr("Share    197 kB per pass"));
 }
 
 TEST(Text, SaysWhatAnIterationIsWhenNoLoopWasFound) {
@@ -133,10 +139,10 @@ TEST(Text, NamesEachVerdictEvenWhenNothingElseIsKnown) {
 
 TEST(Text, FoldsFrameworkFramesButKeepsBothEnds) {
   EXPECT_THAT(RenderText(LeakingReport()),
-              HasSubstr("  Python  tensorflow/ops.py:1 in execute\n"
-                        "          ... 2 framework frames\n"
-                        "          tensorflow/ops.py:4 in cache\n"
-                        "          /home/ada/train.py:20 in <module>\n"));
+              HasSubstr("  Python   tensorflow/ops.py:1 in execute\n"
+                        "           ... 2 framework frames\n"
+                        "           tensorflow/ops.py:4 in cache\n"
+                        "           /home/ada/train.py:20 in <module>\n"));
 }
 
 TEST(Text, PlotsUnevenPointsWhereTheyBelong) {

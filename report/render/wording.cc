@@ -198,21 +198,26 @@ void AddWarnings(ProcessReport& process) {
 }  // namespace
 
 void AddWording(const std::string& blind_spot, ProcessReport& process) {
+  const auto word = [&](std::vector<Finding>& findings) {
+    for (Finding& finding : findings) {
+      AdviseOnBound(LimitOf(process, finding.device), finding);
+      if (finding.likely)
+        finding.explanation = "Likely, from where it was made: " + finding.explanation;
+    }
+  };
   for (LoopReport& loop : process.loops) {
-    for (Judgement& judgement : loop.memories)
+    for (Judgement& judgement : loop.memories) {
       judgement.reason = Reason(judgement, loop.iterations, blind_spot);
+      word(judgement.findings);
+    }
   }
   if (const Judgement* main = process.judgement()) process.reason = main->reason;
-  for (Finding& finding : process.findings) {
-    AdviseOnBound(LimitOf(process, finding.device), finding);
-    if (finding.likely)
-      finding.explanation = "Likely, from where it was made: " + finding.explanation;
-  }
+  word(process.findings);
   if (const std::optional<OutOfMemory>& death = process.out_of_memory) {
     const bool leak = death->kind == OutOfMemory::Kind::kLeak;
     process.reason = OutOfMemoryReason(*death);
     for (Finding& finding : process.findings) {
-      if (finding.kind != Verdict::kBounded || finding.bound != Bound::kNone) continue;
+      if (finding.kind != Verdict::kBounded || finding.device != death->failure.device) continue;
       finding.explanation = "It was live when the request failed.";
       finding.advice = leak ? "" : OutOfMemoryAdvice(*death, finding);
     }

@@ -1,0 +1,122 @@
+"""Whole jobs of many shapes: `job_shapes.py NAME`. `# NAME` marks the line to blame."""
+
+import concurrent.futures
+import random
+import sys
+
+import numpy as np
+import tensorflow as tf
+
+weights = tf.Variable(tf.zeros([256, 256]))
+kept = []
+
+
+def train(steps):
+    for _ in range(steps):
+        weights.assign_add(tf.ones([256, 256]))
+
+
+def trials_of_growing_size():
+    for width in (512, 1024, 2048):
+        model = tf.Variable(tf.random.normal([width, 2048]))  # trials_of_growing_size
+        train(20)
+        kept.append(model)
+
+
+def trials_that_replace_each_other():
+    for width in (512, 1024, 2048, 4096):
+        model = tf.Variable(tf.random.normal([width, 2048]))
+        train(20)
+    return model
+
+
+def warm_up_then_serve():
+    serve = tf.function(lambda x: tf.reduce_sum(x @ np.ones((x.shape[1], 2048), np.float32)))
+    for size in (256, 257, 258, 259, 260):
+        serve(tf.ones([1, size]))
+    for _ in range(3000):
+        serve(tf.ones([1, 256]))
+
+
+def short_leak_between_long_loops():
+    train(1500)
+    for _ in range(40):
+        kept.append(weights.assign_add(tf.ones([256, 256])) + 1)  # short_leak_between_long_loops
+    train(1500)
+
+
+def evaluation_leaks_before_training():
+    scores = []
+    for _ in range(200):
+        scores.append(weights + 1)  # evaluation_leaks_before_training
+    train(1000)
+    print(len(scores))
+
+
+def predictions_are_joined():
+    outputs = []
+    for _ in range(200):
+        outputs.append((weights + 1).numpy())  # predictions_are_joined
+    return np.concatenate(outputs).mean()
+
+
+def validation_leaks_in_each_epoch():
+    for _ in range(10):
+        train(50)
+        for _ in range(5):
+            kept.append(weights + 1)  # validation_leaks_in_each_epoch
+
+
+def pile_in_three_epochs():
+    for _ in range(3):
+        outputs = []
+        for _ in range(200):
+            outputs.append(weights + 1)  # pile_in_three_epochs
+
+
+def pile_beside_a_leak():
+    for _ in range(12):
+        outputs = []
+        for _ in range(200):
+            outputs.append(weights + 1)
+        kept.append(weights + 2)  # pile_beside_a_leak
+
+
+def cache_of_random_keys():
+    cache = {}
+    choose = random.Random(1)
+    for _ in range(2000):
+        key = choose.randrange(1000)
+        total = tf.reduce_sum(weights)
+        if key not in cache:
+            cache[key] = tf.fill([128, 128], total)  # cache_of_random_keys
+
+
+def queue_drains_while_a_list_grows():
+    work = [np.ones(65536) for _ in range(300)]
+    while work:
+        batch = work.pop()
+        kept.append(tf.constant(batch[:8192]) + 1)  # queue_drains_while_a_list_grows
+
+
+def workers_with_long_loops():
+    def work():
+        for _ in range(100):
+            kept.append(tf.reduce_sum(weights) + tf.ones([128, 128]))  # workers_with_long_loops
+
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        for _ in range(4):
+            pool.submit(work)
+
+
+def keras_predicts_much():
+    model = tf.keras.Sequential([tf.keras.layers.Input((8,)), tf.keras.layers.Dense(2048)])
+    return model.predict(np.ones((6400, 8)), verbose=0).mean()
+
+
+def crashes_after_its_imports():
+    tf.ones([2])
+    raise SystemExit(1)
+
+
+globals()[sys.argv[1]]()

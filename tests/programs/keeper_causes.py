@@ -1,0 +1,72 @@
+"""Leaks whose cure follows their keeper: `keeper_causes.py NAME [--fixed]`."""
+
+import logging
+import logging.handlers
+import sys
+import tempfile
+
+import tensorflow as tf
+
+FIXED = "--fixed" in sys.argv
+x = tf.ones([128, 128])
+
+
+def losses_added():
+    layer = tf.keras.layers.Dense(4)
+    layer(x)
+    for _ in range(200):
+        penalty = tf.square(x)
+        if not FIXED:
+            layer.add_loss(penalty)
+
+
+def log_records_kept():
+    log = logging.getLogger("train")
+    log.addHandler(logging.handlers.MemoryHandler(10**6))
+    for _ in range(200):
+        log.warning("%s", float(tf.reduce_sum(x)) if FIXED else x + 1)
+
+
+def exceptions_kept():
+    def step():
+        logits = x + 1
+        raise ValueError(logits.shape)
+
+    errors = []
+    for _ in range(200):
+        try:
+            step()
+        except ValueError as error:
+            errors.append(str(error) if FIXED else error)
+
+
+def interpreters_kept():
+    square = tf.function(lambda y: y @ y).get_concrete_function(x)
+    model = tf.lite.TFLiteConverter.from_concrete_functions([square]).convert()
+    interpreters = []
+    for _ in range(100):
+        if not (FIXED and interpreters):
+            interpreters.append(tf.lite.Interpreter(model_content=model))
+            interpreters[-1].allocate_tensors()
+        interpreters[-1].set_tensor(0, (x + 1).numpy())
+        interpreters[-1].invoke()
+
+
+def profiler_running():
+    with tempfile.TemporaryDirectory() as folder:
+        tf.profiler.experimental.start(folder)
+        for step in range(20000):
+            if FIXED and step == 10:
+                tf.profiler.experimental.stop()
+            tf.reduce_sum(x)
+
+
+def dataset_saving():
+    with tempfile.TemporaryDirectory() as folder:
+        for step in range(100):
+            data = tf.data.Dataset.from_tensors(x)
+            if not FIXED or step == 0:
+                data.save(f"{folder}/{step}")
+
+
+globals()[sys.argv[1].replace("-", "_")]()
