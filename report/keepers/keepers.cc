@@ -132,6 +132,11 @@ class Judge {
   // One block that is replaced by a larger one again and again, as by np.concatenate.
   bool HasGrownLoose(size_t search, size_t context) const {
     const Seen& now = sightings_[search].loose[context];
+    // The last pass has replaced the block that was alive as it began.
+    if (IsLate(search) && alive_[context] > 0 && BytesOf(now) > alive_[context] &&
+        sightings_[search].in_span[context].empty()) {
+      return true;
+    }
     for (size_t earlier = 0; earlier < search && !now.empty(); ++earlier) {
       const Seen& before = sightings_[earlier].loose[context];
       if (!before.empty() && BytesOf(now) >= 2 * BytesOf(before) &&
