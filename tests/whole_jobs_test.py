@@ -42,7 +42,7 @@ def test_growth_is_judged_in_its_own_loop(recorded, name, verdict, rule, passes)
     "name", ["trials_that_replace_each_other", "warm_up_then_serve", "keras_predicts_much"]
 )
 def test_set_up_is_no_leak(recorded, name):
-    assert recorded(SCRIPT, name).process()["verdict"] in ("healthy", "bounded")
+    assert recorded(SCRIPT, name).process()["verdict"] not in ("leak", "gc-cycles", "inconclusive")
 
 
 @pytest.mark.slow

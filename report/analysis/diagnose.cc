@@ -68,7 +68,6 @@ void AddFigures(const Measured& measured, ProcessReport& report) {
   const Growth& host = measured.growths[0];
   report.timeline = measured.timeline;
   report.generations = MakeGenerations(profile);
-  report.iterations.warm_up = std::llround(loop.x[host.from]);
   report.live_rate = host.live_rate;
   report.steady_rate = host.steady_rate;
   Series rss;
@@ -175,10 +174,7 @@ void ListFindings(Choice headline, ProcessReport& report) {
   std::vector<Choice> others;
   for (size_t loop = 0; loop < report.loops.size(); ++loop) {
     for (size_t memory = 0; memory < report.loops[loop].memories.size(); ++memory) {
-      const bool idle = report.loops[loop].iterations.source == IterationSource::kTime &&
-                        report.loops[loop].memories[memory].verdict >= Verdict::kInconclusive;
-      if ((loop != headline.loop || memory != headline.memory) && !idle)
-        others.push_back({loop, memory});
+      if (loop != headline.loop || memory != headline.memory) others.push_back({loop, memory});
     }
   }
   const auto rank = [&](Choice choice) {
@@ -217,6 +213,11 @@ ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const Sea
     JudgeLoop(measured[i], i, report.loops);
   }
 
+  // The time after the loops is listed only if something grew in it.
+  if (loops.size() > 1 && loops.back().is_time() &&
+      report.loops.back().worst().verdict >= Verdict::kInconclusive)
+    report.loops.pop_back();
+
   for (size_t memory = 0; memory <= contexts.devices().size(); ++memory)
     report.loops[ChooseHeadline(report.loops, memory).loop].memories[memory].speaks_for_memory =
         true;
@@ -228,6 +229,8 @@ ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const Sea
   report.iterations = report.loops[headline.loop].iterations;
   if (loops[headline.loop].size() >= 2) {
     AddFigures(measured[headline.loop], report);
+    report.iterations.warm_up =
+        std::llround(loops[headline.loop].x[measured[headline.loop].growths[headline.memory].from]);
     AddTimeLeft(*measured[headline.loop].profile, report);
   }
   AddDevices(measured, report);

@@ -6,11 +6,8 @@
 namespace tfleak {
 namespace {
 
-// A stretch of time that stayed level says nothing of the loop before it.
-bool SaysNothing(const LoopReport& loop, const Judgement& judgement) {
-  return judgement.rule == Rule::kTooFewPasses || judgement.rule == Rule::kShortLoop ||
-         (loop.iterations.source == IterationSource::kTime &&
-          judgement.verdict >= Verdict::kInconclusive);
+bool SaysNothing(const Judgement& judgement) {
+  return judgement.rule == Rule::kTooFewPasses || judgement.rule == Rule::kShortLoop;
 }
 
 double BytesBehind(const Judgement& judgement) {
@@ -55,7 +52,7 @@ Choice ChooseHeadline(const std::vector<LoopReport>& loops, std::optional<size_t
     const double seconds =
         loop.iterations.seconds_each * static_cast<double>(loop.iterations.count);
     const bool grew = judgement.verdict < Verdict::kInconclusive;
-    return std::tuple(SaysNothing(loop, judgement), judgement.verdict, !loop.was_stopped, source,
+    return std::tuple(SaysNothing(judgement), judgement.verdict, !loop.was_stopped, source,
                       !loop.iterations.name.empty(), Yields(loops, choice), -BytesBehind(judgement),
                       grew ? 0 : choice.memory, -seconds);
   };

@@ -14,6 +14,7 @@ namespace tfleak {
 namespace {
 
 constexpr size_t kMostParts = 12;
+constexpr double kLeastShareOfPart = 0.001;
 
 std::optional<int64_t> IfKnown(uint64_t bytes) {
   return bytes == 0 ? std::nullopt : std::optional<int64_t>(bytes);
@@ -32,8 +33,9 @@ Failure DescribeFailure(const Contexts& contexts, const FailureRecord& record) {
 
 bool IsVariable(const Keeper* keeper) {
   return keeper != nullptr &&
-         std::any_of(keeper->path.begin(), keeper->path.end(),
-                     [](const KeeperLink& link) { return Contains(link.type, "Variable"); });
+         std::any_of(keeper->path.begin(), keeper->path.end(), [](const KeeperLink& link) {
+           return Contains(link.type, "Variable") || link.type == "tensorflow::Var";
+         });
 }
 
 // Also sorts the bytes by their part in training, if `roles` is given.
@@ -71,6 +73,7 @@ Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const 
                    [](const auto& a, const auto& b) { return std::get<0>(a) > std::get<0>(b); });
   parts.resize(std::min(parts.size(), kMostParts));
   for (const auto& [total, group, weighed] : parts) {
+    if (total < kLeastShareOfPart * static_cast<double>(snapshot.live_bytes)) break;
     Finding& part =
         snapshot.parts.emplace_back(Describe(contexts, *group, weighed, Verdict::kBounded));
     part.live_bytes = std::llround(total);
@@ -102,12 +105,14 @@ void AddOutOfMemory(const Contexts& contexts, const Searches& searches, const Fa
   for (Finding& part : full.parts) {
     const auto grown =
         std::find_if(report.findings.begin(), report.findings.end(), [&](const Finding& finding) {
-          return finding.kind <= Verdict::kGcCycles && SameBlocks(finding, part);
+          return finding.kind != Verdict::kAllocatorRetention && SameBlocks(finding, part);
         });
     if (grown == report.findings.end()) continue;
-    leaked += static_cast<double>(grown->live_bytes);
-    grown->live_bytes = part.live_bytes;
-    part = std::move(*grown);
+    if (grown->kind <= Verdict::kGcCycles) {
+      leaked += static_cast<double>(grown->live_bytes);
+      grown->live_bytes = part.live_bytes;
+      part = std::move(*grown);
+    }
     report.findings.erase(grown);
   }
   report.findings.insert(report.findings.begin(), full.parts.begin(), full.parts.end());

@@ -47,12 +47,12 @@ std::string UsePhrase(const Device& device) {
 std::string LeakHeadline(const ProcessReport& process) {
   std::string text =
       absl::StrCat(FormatBytes(process.headline_rate().value), " ", PerPass(process.iterations));
-  if (const Device* device = FindDevice(process, process.device)) {
-    absl::StrAppend(&text, "; ", UsePhrase(*device));
-    if (device->iterations_until_full && !process.out_of_memory)
-      absl::StrAppend(&text, "; full in about ",
-                      Units(process.iterations, *device->iterations_until_full));
-  }
+  const Device* device = FindDevice(process, process.device);
+  if (device == nullptr || process.out_of_memory) return text;
+  absl::StrAppend(&text, "; ", UsePhrase(*device));
+  if (device->iterations_until_full)
+    absl::StrAppend(&text, "; full in about ",
+                    Units(process.iterations, *device->iterations_until_full));
   return text;
 }
 

@@ -165,9 +165,12 @@ std::string OutOfMemoryAdvice(const OutOfMemory& death, const Finding& largest) 
       largest.kept_by && largest.kept_by->keeper.is_users
           ? absl::StrCat("Keep less in ", KeeperName(largest), " at once, or use a smaller batch")
           : "Use a smaller batch";
-  if (death.batch_share_that_fits)
-    absl::StrAppend(&text, ": no more than ", std::floor(*death.batch_share_that_fits * 100),
-                    "% of this one can fit, and later ops may need more");
+  // The step had not reached its peak, so a bound near the whole says little.
+  if (const double share = death.batch_share_that_fits.value_or(1); share < 0.5) {
+    absl::StrAppend(&text, ": at most ", std::ceil(share * 100), "% of this one can fit");
+  } else {
+    text += ", starting with half of this one";
+  }
   return text + ". Mixed precision and tf.recompute_grad shrink activations too.";
 }
 
