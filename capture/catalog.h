@@ -31,7 +31,18 @@ class Catalog {
     return id;
   }
 
-  // The same, but 0 if there is none yet.
+  // The hash by which a definition is found. Never 0.
+  template <typename Record>
+  static uint64_t KeyOf(Record record) {
+    uint64_t key = Record::kType;
+    auto hash = [&](const auto&... fields) {
+      ((key = key * 0xd6e8feb86659fd93 + static_cast<uint64_t>(fields)), ...);
+    };
+    record.Fields(hash);
+    return Mix(0, key);
+  }
+
+  // As Intern, but 0 if there is none yet.
   template <typename Record>
   uint32_t Find(Record record) const {
     return index_.Find(KeyOf(record));
@@ -83,16 +94,6 @@ class Catalog {
     MappedVector<Entry> entries;
     uint32_t written = 0;
   };
-
-  template <typename Record>
-  static uint64_t KeyOf(Record record) {
-    uint64_t key = Record::kType;
-    auto hash = [&](const auto&... fields) {
-      ((key = key * 0xd6e8feb86659fd93 + static_cast<uint64_t>(fields)), ...);
-    };
-    record.Fields(hash);
-    return Mix(0, key);
-  }
 
   template <typename Record, typename Translate>
   uint32_t Write(uint32_t id, Encoder& out, Translate translate);

@@ -67,3 +67,8 @@ for number in range(40):
     process = harness.preload(tmp_path, *jobs.PYTHON, "-c", script).process()
     assert any("would have stalled" in warning for warning in process["warnings"])
     assert process["live_bytes_per_iteration"] == pytest.approx(1_000_000, rel=0.2)
+
+
+def test_a_slow_atexit_function_hears_nothing_of_the_recorder(interpreter, tmp_path):
+    statement = "import atexit; atexit.register(leak, 250)"
+    assert "Error" not in harness.record(tmp_path, interpreter, SCRIPT, statement).job.stderr

@@ -119,10 +119,12 @@ def test_a_pool_with_tensorflow_in_its_workers_stops_whole(python, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "scenario", ["pool fork", "pool spawn", "pool forkserver", "executor", "endless_child"]
+    "scenario",
+    ["pool fork", "pool spawn", "pool forkserver", "executor", "endless_child", "marks_on_threads"],
 )
 def test_no_process_waits_for_ever_or_goes_on(tmp_path, scenario):
-    stop(tmp_path, *jobs.PYTHON, SCRIPT, *scenario.split())
+    job = stop(tmp_path, *jobs.PYTHON, SCRIPT, *scenario.split()).job
+    assert "Exception in thread" not in job.stderr
     assert set(notes(tmp_path)) == {"cleaned up"}
 
 

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-install_packages heaptrack libjemalloc2 linux-perf valgrind
+install_packages heaptrack linux-perf valgrind
 tools/build.sh
 [[ -n ${PYTHON:-} ]] || install_requirements tools/requirements/bench.txt
 exec "${PYTHON:-$VENV/bin/python}" tools/bench/benchmark.py "$@"

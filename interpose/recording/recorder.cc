@@ -60,6 +60,10 @@ uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
     context.pool = catalog().Intern(name);
     if (IsDevicePool(name)) context.domain = Domain::kDevice;
   }
+  return recent_contexts_.Get(Catalog::KeyOf(context), [&] { return InternContext(context); });
+}
+
+uint32_t Recorder::InternContext(ContextRecord context) {
   if (catalog().Count<ContextRecord>() >=
       (settings_.sample_bytes == 0 ? kMostExactContexts : kMostContexts)) {
     if (const uint32_t known = catalog().Find(context)) return known;
@@ -67,7 +71,9 @@ uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
          "The table of contexts filled up; later ones lack their native stack.");
     context.native = context.node = 0;
   }
-  return catalog().Intern(context);
+  const uint32_t id = catalog().Intern(context);
+  if (domains_.Resize(std::max<size_t>(domains_.size(), id + 1))) domains_[id] = context.domain;
+  return id;
 }
 
 void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool) {
@@ -87,12 +93,12 @@ void Recorder::BornInArena(uintptr_t address, size_t size, Weight weight, std::s
   auto context = catalog().Get<ContextRecord>(CurrentContext(Domain::kPool, nullptr));
   context.pool = catalog().Intern(pool);
   Revive(address | 1, {weight.bytes, static_cast<uint64_t>(SizeClass(size)), weight.variance,
-                       catalog().Intern(context), 0});
+                       InternContext(context), 0});
   // The allocator maps its first arena before it can be hooked.
   auto arena = catalog().Get<ContextRecord>(mappings_.ContextAt(address));
   if (arena.domain == Domain::kMapping) {
     arena.domain = Domain::kPoolReserve;
-    mappings_.Relabel(address, catalog().Intern(arena));
+    mappings_.Relabel(address, InternContext(arena));
   }
   Tick(Now(), size >= kFatalBlock);
 }
@@ -121,18 +127,19 @@ Sample Recorder::Died(uintptr_t key) {
   if (!live_samples.Remove(key, sample) || phase_ > Phase::kScriptEnded) return {};
   Account(key, sample, -1);
   // A device's blocks are not sampled, so they must not make the host's sampling coarser.
-  if (settings_.adaptive && catalog().Get<ContextRecord>(sample.context).domain != Domain::kDevice)
+  if (settings_.adaptive && DomainOf(sample.context) != Domain::kDevice)
     budget_.CountDeath(sample.size_class, last_event_);
   return sample;
 }
 
 void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
   live_bytes_ += sign * static_cast<int64_t>(sample.bytes);
-  const Domain domain = catalog().Get<ContextRecord>(sample.context).domain;
+  const Domain domain = DomainOf(sample.context);
   if (domain == Domain::kHeap || domain == Domain::kPythonLarge)
     gauges_.free_memory().Count(sample.weight(), sign);
-  if (sign > 0) return writer_.history().Born(sample.context, sample.weight());
-  if (sample.bytes == 0) mappings_.RemoveAt(key);
+  if (sign < 0 && sample.bytes == 0) mappings_.RemoveAt(key);
+  if (sample.birth == writer_.history().clock())
+    return young_.Add(sample.context, sample.weight(), sign);
   writer_.history().Died(sample.context, sample.birth, sample.weight(), this_thread.collecting);
 }
 
@@ -279,6 +286,7 @@ void Recorder::AddPoint(PointKind kind, uint64_t now) {
   point.sample_bytes = budget_.SmallBlockMean();
   gauges_.Measure(now, mappings_, point);
   if (!KeepsFilesOpen(now)) gauges_.Close();
+  young_.Flush();
   writer_.history().AddPoint(point);
   budget_.Review(live_samples.size(), now);
   last_point_ = last_event_ = now;

@@ -21,6 +21,7 @@
 #include "interpose/recording/mark_schedule.h"
 #include "interpose/recording/native_stacks.h"
 #include "interpose/recording/python_stacks.h"
+#include "interpose/recording/recent_ids.h"
 #include "interpose/recording/recorder_lock.h"
 #include "interpose/recording/running_loops.h"
 #include "interpose/recording/sample_table.h"
@@ -28,6 +29,7 @@
 #include "interpose/recording/search_schedule.h"
 #include "interpose/recording/settings.h"
 #include "interpose/recording/stop_rule.h"
+#include "interpose/recording/young_blocks.h"
 
 namespace tfleak {
 
@@ -118,6 +120,10 @@ class Recorder {
   enum class Phase { kRunning, kScriptEnded, kDone, kRetired };
   enum class Urgency { kSoon, kNow, kLast };
 
+  uint32_t InternContext(ContextRecord context);
+  Domain DomainOf(uint32_t context) const {
+    return context < domains_.size() ? domains_[context] : Domain::kPool;
+  }
   void Account(uintptr_t key, const Sample& sample, int sign);
   BegunPass BeginPasses(const Passes& passes, uint64_t now);
   unsigned CountTowardsStop(const LoopRecord& loop, LoopTraits traits);
@@ -143,6 +149,9 @@ class Recorder {
   Labeller labeller_{writer_};
   Loops loops_{writer_, python_};
   Mappings mappings_{writer_.history()};
+  YoungBlocks young_{writer_.history()};
+  RecentIds recent_contexts_;
+  MappedVector<Domain> domains_;  // By context: far denser than the catalog.
   Gauges gauges_;
   MarkSchedule mark_schedule_;
   StopRule stop_rule_{settings_.stop_after, settings_.loop_line != 0};

@@ -9,6 +9,7 @@
 
 #include "capture/catalog.h"
 #include "capture/mapped.h"
+#include "interpose/recording/recent_ids.h"
 
 namespace tfleak {
 
@@ -27,7 +28,10 @@ class StackIndex {
   // nodes, in order. At the limit, a new stack is cut back to the part that is known.
   template <typename FrameAt>
   uint32_t Intern(const uint64_t* hashes, size_t depth, FrameAt frame_at) {
-    size_t known = depth;
+    if (depth == 0) return 0;
+    const uint64_t whole = hashes[depth - 1];
+    if (const uint32_t node = recent_.Get(whole, [&] { return nodes_.Find(whole); })) return node;
+    size_t known = depth - 1;
     uint32_t node = 0;
     while (known > 0 && (node = nodes_.Find(hashes[known - 1])) == 0) --known;
     for (; known < depth && !full(); ++known) {
@@ -43,6 +47,7 @@ class StackIndex {
   Catalog& catalog_;
   size_t most_nodes_;
   MappedIndex nodes_;
+  RecentIds recent_;
 };
 
 }  // namespace tfleak

@@ -22,9 +22,10 @@ class Job final : public LoopInspector {
     return loops_.size();
   }
 
-  // Enters the loop and makes so many passes, or fewer if the rule has anything to say.
+  // Enters the loop and makes so many passes, or fewer if the rule has anything to say. An
+  // outermost loop goes on where it was.
   StopRule::Decision Run(uint32_t loop, uint64_t passes, bool trains = false) {
-    ++loops_[loop - 1].entries;
+    if (loops_[loop - 1].parent != 0 || loops_[loop - 1].entries == 0) ++loops_[loop - 1].entries;
     for (uint64_t i = 0; i < passes; ++i, updates_ += trains ? 1 : 0) {
       ++loops_[loop - 1].passes;
       const auto decision =

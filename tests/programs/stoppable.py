@@ -119,7 +119,7 @@ def keras_fit():
     model = tf.keras.Sequential([tf.keras.Input([2]), tf.keras.layers.Dense(1)])
     model.compile("sgd", "mse")
     count = tf.keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: note("batch"))
-    model.fit(tf.ones([9, 2]), tf.ones([9]), 1, epochs=10**6, verbose=0, callbacks=[count])
+    model.fit(tf.ones([90, 2]), tf.ones([90]), 1, epochs=10**6, verbose=0, callbacks=[count])
 
 
 def multiply(steps):
@@ -143,6 +143,15 @@ def pool(method):
 def executor():
     with concurrent.futures.ProcessPoolExecutor(2) as workers:
         concurrent.futures.wait([workers.submit(marked_loop) for _ in range(4)])
+    note("went on")
+
+
+def marks_on_threads():
+    threads = [threading.Thread(target=marked_loop) for _ in range(2)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
     note("went on")
 
 

@@ -1,35 +1,75 @@
 """Measures what tfleak costs, beside the plain run of the same round.
 
-Each line is a median over the rounds, with its 95% interval. docs/figures.md explains the parts.
+Each line is a median over the rounds, with their range. docs/figures.md explains the parts.
 """
 
 import argparse
+import json
 import os
 import re
+import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from runs import COMMAND, LIBRARY, PRELOAD, PYTHON, ROOT, VARIANTS, interleave, run, show
+from side_by_side import loop_seconds
+from stalls import SCENARIOS
 
 WORKLOADS = {path.stem: str(path) for path in sorted((ROOT / "tests" / "workloads").glob("*.py"))}
 AB_CASES = ("worker_threads_arenas", "dataset_rebuilt", "outputs_kept_in_list")
 MIB = 1 << 20
 
 
-def loops(options: argparse.Namespace) -> None:
-    """Loop time and peak RSS of each workload under each variant."""
+def overhead(options: argparse.Namespace) -> None:
+    """The default mode beside a plain run, with two plain runs on another core as the control."""
+    pairs = [[VARIANTS["tfleak"], PYTHON], [PYTHON, PYTHON]]
+    medians = []
     for workload in options.workloads:
-        prefixes = {"plain": PYTHON, **{name: VARIANTS[name] for name in options.variants}}
-        commands = {name: [*prefix, WORKLOADS[workload]] for name, prefix in prefixes.items()}
-        runs = interleave(commands, options.rounds)
-        for name in options.variants:
-            pairs = list(zip(runs[name], runs["plain"]))
-            show(workload, name, [a.loop_seconds / b.loop_seconds for a, b in pairs], "x plain")
-            if name in ("again", "tfleak"):
-                added = [(a.peak_bytes - b.peak_bytes) / MIB for a, b in pairs]
-                show(workload, f"{name}, added RSS", added, "MiB")
+        ratios, controls = [], []
+        for number in range(options.rounds):
+            order = (-1) ** number  # The cores may differ, so the pairs change places.
+            times = loop_seconds(Path(WORKLOADS[workload]), pairs[::order])[::order]
+            ratios.append(times[0][0] / times[0][1])
+            controls.append(times[1][0] / times[1][1])
+        show(workload, "tfleak", ratios, "x plain")
+        show(workload, "plain", controls, "x plain")
+        medians.append(statistics.median(ratios))
+    show("geometric mean", "tfleak", [statistics.geometric_mean(medians)], "x plain")
+
+
+def exact(options: argparse.Namespace) -> None:
+    """--exact beside the profilers that also record every block."""
+    names = ("exact", "heaptrack", "memray-native")
+    group = [PYTHON, *(VARIANTS[name] for name in names)]
+    for workload in options.workloads:
+        rounds = [
+            loop_seconds(Path(WORKLOADS[workload]), [group])[0] for _ in range(options.rounds)
+        ]
+        for index, name in enumerate(names, 1):
+            show(workload, name, [times[index] / times[0] for times in rounds], "x plain")
+
+
+def stalls(options: argparse.Namespace) -> None:
+    """Keeper searches are off, since their pauses are meant and have figures of their own."""
+    script = str(Path(__file__).with_name("stalls.py"))
+    with tempfile.TemporaryDirectory() as folder:
+        source = str(ROOT / "tests" / "programs" / "slow_disk.cc")
+        run(["g++", "-shared", "-fPIC", source, "-o", "slow_disk.so"], folder)
+        for scenario in SCENARIOS:
+            disk = (
+                [f"LD_PRELOAD={LIBRARY}:{folder}/slow_disk.so"] if scenario == "slow_disk" else []
+            )
+            prefixes = {"plain": [], "tfleak": [*PRELOAD, *disk, "TFLEAK_KEEPERS=0"]}
+            for name, prefix in prefixes.items():
+                command = [*prefix, *PYTHON, script, scenario]
+                printed = [
+                    subprocess.check_output(command, cwd=folder) for _ in range(options.rounds)
+                ]
+                rounds = [json.loads(text.splitlines()[-1]) for text in printed]
+                for figure in rounds[0]:
+                    show(scenario, f"{name}, {figure}", [each[figure] for each in rounds], "")
 
 
 def share_of_samples(script: str) -> float:
@@ -82,12 +122,6 @@ def startup(options: argparse.Namespace) -> None:
     runs = interleave({"plain": ["env", "true"], "tfleak": [*PRELOAD, "true"]}, 20 * options.rounds)
     added = [1000 * (a.seconds - b.seconds) for a, b in zip(runs["tfleak"], runs["plain"])]
     show("true", "added time", added, "ms")
-    prefixes = {"plain": PYTHON, "again": PYTHON, "tfleak": VARIANTS["tfleak"]}
-    commands = {name: [*prefix, "-c", "import tensorflow"] for name, prefix in prefixes.items()}
-    runs = interleave(commands, options.rounds)
-    for name in ("again", "tfleak"):
-        ratios = [a.seconds / b.seconds for a, b in zip(runs[name], runs["plain"])]
-        show("import tensorflow", name, ratios, "x plain")
 
 
 def report(options: argparse.Namespace) -> None:
@@ -118,16 +152,16 @@ def forwarding(options: argparse.Namespace) -> None:
 
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
-    part.__name__: part for part in (loops, samples, malloc, startup, report, forwarding)
+    part.__name__: part
+    for part in (overhead, exact, stalls, samples, malloc, startup, report, forwarding)
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench.sh", description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=list(VARIANTS))
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     if options.rounds < 1:
         parser.error("--rounds must be 1 or more")

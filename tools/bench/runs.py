@@ -19,16 +19,14 @@ PRELOAD = ["env", f"LD_PRELOAD={LIBRARY}", "TFLEAK_ROOT=benchmark"]
 PYTHON = [sys.executable, "-u"]
 MEMRAY = [*PYTHON, "-m", "memray", "run", "--quiet", "--output", "memray.bin"]
 
-# What goes before the script. "again" is the control: it shows how much identical runs differ.
+# What goes before the script.
 VARIANTS = {
-    "again": PYTHON,
+    "plain": PYTHON,
     "tfleak": [*PRELOAD, *PYTHON],
     "exact": [*PRELOAD, "TFLEAK_SAMPLE_BYTES=0", *PYTHON],
     "tcmalloc": [*PRELOAD, "TFLEAK_ALLOCATOR=tcmalloc", *PYTHON],
     "heaptrack": ["heaptrack", "--raw", *PYTHON],
-    "memray": MEMRAY,
     "memray-native": [*MEMRAY, "--native"],
-    "jemalloc-prof": ["env", "LD_PRELOAD=libjemalloc.so.2", "MALLOC_CONF=prof:true", *PYTHON],
 }
 
 
@@ -70,8 +68,6 @@ def interleave(commands: dict[str, list[str]], rounds: int) -> dict[str, list[Ru
 
 
 def show(subject: str, measure: str, values: Sequence[float], unit: str) -> None:
-    """Prints the median of `values` and its 95% bootstrap interval."""
-    medians = [statistics.median(random.choices(values, k=len(values))) for _ in range(2000)]
-    low, *_, high = statistics.quantiles(medians, n=40)
-    figures = f"{statistics.median(values):7.2f} {unit:7} ({low:.2f} to {high:.2f})"
-    print(f"{subject:21} {measure:22} {figures}", flush=True)
+    """Prints the median of `values` and their range."""
+    figures = f"{statistics.median(values):8.3f} {unit:7} ({min(values):.3f} to {max(values):.3f})"
+    print(f"{subject:21} {measure:30} {figures}", flush=True)

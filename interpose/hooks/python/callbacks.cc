@@ -30,6 +30,10 @@ constexpr int kOldestGeneration = 2;
 // them will do.
 constexpr int kFirstWithSharedState = 10;
 
+// In Python 3.8, where `_PyRuntime` says that the interpreter has begun to shut down.
+constexpr uintptr_t kRuntimeFinishing = 600;
+
+const void* runtime_of_3_8;
 bool must_import;
 bool watching;
 Object* gc_module;
@@ -173,6 +177,13 @@ int RunPendingWork(void*) {
   return 0;
 }
 
+bool QueuePendingWork() {
+  // While its `atexit` functions run, 3.8 answers a pending call by printing a SystemError.
+  if (runtime_of_3_8 != nullptr && Load<int>(AddressOf(runtime_of_3_8) + kRuntimeFinishing) == 1)
+    return false;
+  return api.add_pending_call(RunPendingWork, nullptr) == 0;
+}
+
 }  // namespace
 
 void PreparePythonCallbacks(bool listen_for_stop) {
@@ -180,9 +191,10 @@ void PreparePythonCallbacks(bool listen_for_stop) {
   // In an interpreter that is long under way, the callbacks' installer imports them when it is
   // safe.
   must_import = python.layout->minor < kFirstWithSharedState && !python.running();
-  EnablePendingCalls([] { return api.add_pending_call(RunPendingWork, nullptr) == 0; },
-                     kInstallCallbacks | kLookForTensorFlow | (must_import ? kImportModules : 0U) |
-                         (listen_for_stop ? kListenForStop : 0U));
+  if (python.layout->minor == 8) Bind(runtime_of_3_8, RTLD_DEFAULT, "_PyRuntime");
+  EnablePendingCalls(QueuePendingWork, kInstallCallbacks | kLookForTensorFlow |
+                                           (must_import ? kImportModules : 0U) |
+                                           (listen_for_stop ? kListenForStop : 0U));
 }
 
 }  // namespace tfleak

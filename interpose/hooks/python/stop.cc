@@ -63,6 +63,8 @@ struct {
   bool told_ancestors;
 } process;
 
+Object* stop_type;
+
 int Trace(Object* argument, Object* frame, int event, Object* value);
 
 void SetStage(Stage stage) {
@@ -96,20 +98,40 @@ void NoteStop() {
   SearchForKeepers(SearchOccasion::kScriptEnd);
 }
 
+Object* OnUncaughtInThread(Object* next_hook, Object* arguments) {
+  Object* details = nullptr;
+  if (api.parse(arguments, "O", &details) == 0) return nullptr;
+  return py::Borrow(details, "exc_type") == stop_type ? api.build("")
+                                                      : api.call(next_hook, "(O)", details);
+}
+
+// `threading` is silent about SystemExit itself, but prints a traceback for a subclass.
+void SilenceThreads() {
+  static py::Method method = {"tfleak_excepthook", OnUncaughtInThread, py::kPositionalArguments,
+                              nullptr};
+  Object* threading = api.item(api.modules(), "threading");
+  Object* next_hook = py::Borrow(threading, "excepthook");
+  if (next_hook == nullptr) return;
+  Object* hook = api.new_function(&method, next_hook, nullptr);
+  if (hook != nullptr)
+    Succeeded(api.call_method(threading, "__setattr__", "sO", "excepthook", hook));
+  Succeeded(hook);
+}
+
 void Raise(Object* frame) {
-  static Object* type;
   NoteStop();
   process.main_is_done |= OnMainThread();
   here.frame = frame;
   here.outermost = py::OutermostOfTask(frame);
-  if (type == nullptr) {
+  if (stop_type == nullptr) {
     Object* bases = api.build("(OO)", *api.system_exit, *api.keyboard_interrupt);
-    type = bases == nullptr ? nullptr : api.new_exception("tfleak.Stop", bases, nullptr);
+    stop_type = bases == nullptr ? nullptr : api.new_exception("tfleak.Stop", bases, nullptr);
     Succeeded(bases);
   }
+  if (!OnMainThread()) SilenceThreads();
   Recorder* recorder = CurrentRecorder();
   const bool has_parent = recorder != nullptr && HasAncestorsToTell(recorder->settings());
-  Object* kind = type != nullptr ? type : *api.system_exit;
+  Object* kind = stop_type != nullptr ? stop_type : *api.system_exit;
   here.exception = api.call(kind, "i", has_parent ? kInterruptedStatus : 0);
   here.stage = Stage::kUnwinding;
   if (here.exception != nullptr) api.raise(kind, here.exception);

@@ -1,0 +1,40 @@
+// Remembers the ids of recent keys, in front of a large index. The few thousand keys that a loop
+// uses lie a page apart there, and each lookup would miss the processor's cache and its TLB.
+
+#ifndef TFLEAK_INTERPOSE_RECORDING_RECENT_IDS_H_
+#define TFLEAK_INTERPOSE_RECORDING_RECENT_IDS_H_
+
+#include <cstddef>
+#include <cstdint>
+
+namespace tfleak {
+
+class RecentIds {
+ public:
+  // `key` is a hash other than 0. `find` gives its id, or 0, which is not remembered.
+  template <typename Find>
+  uint32_t Get(uint64_t key, Find find) {
+    Slot* const pair = &slots_[(key >> (64 - kBits)) & ~size_t{1}];
+    if (pair[0].key == key) return pair[0].id;
+    if (pair[1].key == key) return pair[1].id;
+    const uint32_t id = find();
+    if (id == 0) return 0;
+    pair[1] = pair[0];
+    pair[0] = {key, id};
+    return id;
+  }
+
+ private:
+  static constexpr int kBits = 13;
+
+  struct __attribute__((packed)) Slot {
+    uint64_t key;
+    uint32_t id;
+  };
+
+  Slot slots_[size_t{1} << kBits] = {};
+};
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_INTERPOSE_RECORDING_RECENT_IDS_H_
