@@ -1,44 +1,32 @@
-"""The HTML pages of real captures, clicked through in Chromium."""
+"""The controls of the HTML page, clicked through in Chromium."""
 
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import harness
-from harness import tfleak
+
+pytest_plugins = ["page_fixtures"]
 
 SCRIPT = harness.PROGRAMS / "endless_cache.py"
 CULPRIT = f"endless_cache.py:{harness.marked_line(SCRIPT)}"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens what a tfleak command prints. Any error, dialog or request then fails the test."""
-    page = browser.new_page(viewport={"width": 1200, "height": 800})
-    address = (tmp_path / "page.html").as_uri()
-    faults = []
-    for event in "console", "pageerror":
-        page.on(event, lambda fault: faults.append(str(fault)))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url == address or faults.append(request.url))
-
-    def open_page(command, *arguments):
-        html = tfleak(command, "--format", "html", *arguments).stdout
-        (tmp_path / "page.html").write_text(html, encoding="utf-8")
-        page.goto(address)
-        return page
-
-    yield open_page
-    page.close()
-    assert faults == []
+# The words of the page that a line break cuts in two.
+BROKEN_WORDS = """() => {
+  const broken = [];
+  const texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    for (const word of texts.currentNode.data.matchAll(/[A-Za-z0-9]{2,30}/g)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, word.index);
+      range.setEnd(texts.currentNode, word.index + word[0].length);
+      if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(word[0]);
+    }
+  }
+  return broken;
+}"""
 
 
 @pytest.fixture
@@ -47,10 +35,10 @@ def page(show, recorded):
 
 
 def test_verdict_rate_source_and_cure_are_at_the_top(page):
-    expect(page.locator("h1")).to_have_text(re.compile(r"Leak: \d+ kB per iteration"))
-    expect(page.locator("#verdict figcaption")).to_contain_text(CULPRIT)
-    expect(page.locator("#verdict mark")).to_contain_text("images.cache()")
-    expect(page.locator("#verdict pre")).to_contain_text(".map(load)")
+    expect(page.locator("h1")).to_have_text(re.compile(r"Leak: \d+ kB per pass"))
+    expect(page.locator("#verdict .made figcaption")).to_contain_text(CULPRIT)
+    expect(page.locator("#verdict .made mark")).to_contain_text("images.cache()")
+    expect(page.locator("#verdict .made pre")).to_contain_text(".map(load)")
     expect(page.locator("#verdict .cure")).to_be_in_viewport(ratio=1)
 
 
@@ -70,14 +58,41 @@ def test_charts_follow_pointer_and_keyboard(page):
     expect(page.locator("#survival .legend")).to_contain_text(re.compile(r"Survived(100|[89]\d)%"))
 
 
+def test_a_chart_reads_out_absolute_rss_and_a_tap_or_click_pins_it(show, two_phases):
+    page = show("report", two_phases.folder)
+    plot, legend = page.locator("#rss .plot"), page.locator("#rss .legend")
+    title = legend.locator(".legend-title .name")
+    last = two_phases.process()["timeline"][-1]
+    expect(legend).to_contain_text(f"RSS{last['rss_bytes'] / 1e6:.3g} MB (+")
+    for pin in plot.tap, plot.click:
+        pin()
+        expect(title).to_have_text(re.compile(r"After [4-6]\d iterations"))
+        pinned = title.inner_text()
+        plot.hover(position={"x": 100, "y": 100})
+        page.locator("#rss h2").hover()
+        expect(title).to_have_text(pinned)
+        legend.get_by_role("button", name="Unpin").click()
+        expect(title).to_have_text(f"After {last['iteration']} iterations")
+    page.locator("#survival .plot").tap()
+    expect(page.locator("#survival").get_by_role("button", name="Unpin")).to_be_visible()
+
+
+def test_lines_sort_by_number(show, two_phases):
+    table = show("report", two_phases.folder).get_by_role("table", name="By line")
+    table.get_by_role("button", name="Line").click()
+    lines = [int(text.rpartition(":")[2]) for text in table.locator("td.name").all_inner_texts()]
+    assert {9, 10} <= set(lines)
+    assert lines == sorted(lines)
+
+
 def test_tables_sort(page):
     for caption, top in [("kernel", "ResizeBilinear"), ("line", CULPRIT), ("module", "tensorflow")]:
         table = page.get_by_role("table", name=f"By {caption}")
         expect(table.locator("tbody tr").first).to_contain_text(top)
     rows = table.locator("tbody tr")
     fastest = rows.first.text_content()
-    table.get_by_role("button", name="Per iteration").click()
-    expect(table.locator("[aria-sort=ascending]")).to_have_text("Per iteration")
+    table.get_by_role("button", name="Per pass").click()
+    expect(table.locator("[aria-sort=ascending]")).to_have_text("Per pass")
     assert rows.last.text_content() == fastest
 
 
@@ -111,9 +126,29 @@ def test_the_flame_graph_searches_unfolds_and_zooms(page):
     assert kernel.bounding_box()["width"] < whole
 
 
+def test_a_search_gives_the_share_of_what_is_shown(page):
+    search, found = page.get_by_label("Search frames"), page.locator("#flame output")
+    lit_share = """(graph) => {
+      const lit = [...graph.querySelectorAll(".match")].map((one) => one.getBoundingClientRect());
+      const { left, width } = graph.getBoundingClientRect();
+      const columns = Array.from({ length: 1000 }, (_, i) => left + ((i + 0.5) * width) / 1000);
+      return columns.filter((x) => lit.some((box) => box.left <= x && x < box.right)).length / 10;
+    }"""
+    frames = page.get_by_role("treeitem")
+    for zoom in frames.first, frames.filter(has_text="[kernel] ResizeBilinear").first:
+        zoom.click()
+        for query in "executor", "libtensorflow", "alloc", "resize", "native":
+            search.fill(query)
+            expect(page.locator(".frame.match").filter(has_not_text=query)).to_have_count(0)
+            share = re.search(r"(\d+)% of what is shown|No match", found.inner_text())[1] or 0
+            assert int(share) == pytest.approx(page.locator(".flame").evaluate(lit_share), abs=2)
+    search.fill("executor")
+    expect(found).to_contain_text("unfold")
+
+
 def test_the_keyboard_reaches_and_walks_the_flame_graph(page):
     focused = page.locator(".frame:focus")
-    for _ in range(100):
+    for _ in range(200):
         page.keyboard.press("Tab")
         if focused.count():
             break
@@ -131,10 +166,31 @@ def test_the_keyboard_reaches_and_walks_the_flame_graph(page):
 def test_every_control_of_every_process_works(page):
     for index, leaks in [(1, False), (0, True)]:
         page.get_by_label("Process").select_option(index=index)
-        assert page.locator("h1").inner_text().startswith("Leak") == leaks
+        expect(page.locator("h1")).to_contain_text("Leak" if leaks else "Inconclusive")
         for control in page.locator("summary, button").element_handles():
             control.dispatch_event("click")
         assert not re.search(r"\b(undefined|NaN|null)\b", page.locator("main").inner_text())
+
+
+def test_the_controls_match_the_content_after_back(page):
+    def expect_state(process, headline, theme):
+        expect(page.get_by_label("Process")).to_have_value(process)
+        expect(page.locator("h1")).to_contain_text(headline)
+        expect(page.get_by_label("Theme")).to_have_value(theme)
+        scheme = "dark" if theme == "dark" else "light"
+        expect(page.locator("html")).to_have_css("color-scheme", scheme)
+
+    page.get_by_label("Process").select_option(index=1)
+    page.get_by_label("Theme").select_option("dark")
+    page.goto("about:blank")
+    page.go_back()
+    expect_state("1", "Inconclusive", "dark")
+    page.go_back()
+    expect_state("1", "Inconclusive", "system")
+    page.go_back()
+    expect_state("0", "Leak", "system")
+    page.evaluate("location.hash = 'process=99&theme=plaid&loop=x'")
+    expect_state("0", "Leak", "system")
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(page):
@@ -146,29 +202,20 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page):
     expect(root).to_have_css("color-scheme", "light")
 
 
-def test_a_narrow_window_needs_no_sideways_scrolling(page):
-    page.set_viewport_size({"width": 400, "height": 800})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+def test_a_narrow_window_keeps_words_whole_and_needs_no_sideways_scrolling(page):
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.locator("details").evaluate_all("all => all.forEach((one) => (one.open = true))")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert page.evaluate(BROKEN_WORDS) == []
 
 
 def test_hostile_names_stay_text(show, recorded, tmp_path_factory):
     capture = recorded("hostile_names.py", tmp_path_factory.getbasetemp(), b"<b>\x1b[31m\xff")
     page = show("report", capture.folder)
     name = "<img src=x onerror=alert(1)>\"'\\x1b[31mé\ufffd.py:2"
-    for part in "#verdict figcaption", "#tables", "#flame":
+    for part in "#verdict .made figcaption", "#tables", "#flame":
         expect(page.locator(part)).to_contain_text(name)
     expect(page.locator("#flame")).to_contain_text("</script>\\x1b[2Jé")
-    expect(page.locator("#verdict mark")).to_contain_text("# <!--<script> \\x1b[2Jé")
+    expect(page.locator("#verdict .made mark")).to_contain_text("# <!--<script> \\x1b[2Jé")
     expect(page.locator("header")).to_contain_text("<b>\\x1b[31m\ufffd")
     expect(page.locator("img")).to_have_count(0)
-
-
-def test_the_ab_page_overlays_the_variants(show, python, tmp_path):
-    page = show("ab", "-o", tmp_path / "ab", "--", python, SCRIPT)
-    expect(page.locator("h1")).to_have_text("No variant cures this")
-    expect(page.locator("#verdict")).to_contain_text(CULPRIT)
-    expect(page.locator("#variants tbody th")).to_have_text(["glibc", "tcmalloc"])
-    for chart in "#rss", "#live":
-        expect(page.locator(f"{chart} path.line")).to_have_count(2)
-    page.locator("#rss").get_by_role("button", name="tcmalloc").click()
-    expect(page.locator("#rss path.line")).to_have_count(1)

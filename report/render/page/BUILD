@@ -1,6 +1,7 @@
 COMMON_SCRIPTS = [
     "@prefix//:share/d3.min.js",
     "common.js",
+    "controls.js",
     "time_chart.js",
 ]
 
@@ -11,13 +12,23 @@ ASSETS = {
         "page.css",
         "diagnosis.css",
         "figures.css",
+        "flame.css",
+        "keeper.css",
+        "loops.css",
+        "tables.css",
+        "narrow.css",
     ],
     "kExperimentScript": COMMON_SCRIPTS + ["experiment.js"],
     "kReportScript": COMMON_SCRIPTS + [
+        "devices.js",
         "diagnosis.js",
+        "finding.js",
         "flame.js",
         "flame_tree.js",
+        "keeper.js",
+        "loops.js",
         "memory.js",
+        "snapshots.js",
         "tables.js",
         "report.js",
     ],

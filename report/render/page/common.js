@@ -1,4 +1,4 @@
-// What both pages share: their data, a way to build elements, number formats and the top bar.
+// What both pages share: their data, ways to build elements, and number formats.
 
 // Characters that would be invisible or reorder text are shown as escapes.
 const UNPRINTABLE = /[\0-\x08\n-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
@@ -36,16 +36,30 @@ function section(id, title, note, ...children) {
   );
 }
 
-// A sentence whose `backticked` parts are code.
-function prose(text) {
-  return (text ?? "").split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", {}, part) : part));
+// `rows` are [term, description] pairs; those with no description are left out.
+function facts(rows) {
+  const known = rows.filter(([, description]) => [description].flat().some(Boolean));
+  const pair = ([term, description]) => [h("dt", {}, term), h("dd", {}, description)];
+  return h("dl.facts", {}, known.map(pair));
 }
 
-// `options` are [value, label] pairs.
-function choice(label, options, onChange) {
-  const items = options.map(([value, text]) => h("option", { value }, text));
-  const onchange = (event) => onChange(event.target.value);
-  return h("label.choice", {}, label, h("select", { onchange, "aria-label": label }, items));
+// A path or a qualified name, which may wrap after its separators and nowhere else.
+function breakable(text) {
+  const separators = /\/|::|[a-z\d][._](?=[A-Za-z_]\w{2})/g;
+  const parts = (text ?? "").replace(separators, "$&\0").split("\0");
+  return parts.map((part, i) => (i ? [h("wbr", {}), part] : part));
+}
+
+// A command, which does not wrap at the hyphens of its flags.
+function wholeWords(text) {
+  const view = (word) => (/^-.{1,24}$/.test(word) ? h("span.word", {}, word) : breakable(word));
+  return text.split(/( )/).map(view);
+}
+
+// A sentence that does not wrap between a size and its unit.
+function wholeSizes(text) {
+  const parts = (text || "").split(/([\d.]+ [kMGT]?B\b)/);
+  return parts.map((part, i) => (i % 2 ? h("span.word", {}, part) : part));
 }
 
 function bytes(count) {
@@ -68,32 +82,12 @@ function duration(seconds) {
 }
 
 const count = d3.format(",d");
+const passes = (number) => `${count(number)} ${number === 1 ? "pass" : "passes"}`;
 const percent = d3.format(".0%");
 const baseName = (path) => (path ?? "?").split("/").pop();
 const place = ({ file, line }) => (file ?? "?") + (line ? `:${line}` : "");
 const shortPlace = ({ file, line }) => place({ file: baseName(file), line });
 const badge = (name) => h("span.badge", { "data-kind": name }, name);
-
-function topBar(command, ...controls) {
-  const themes = ["system", "light", "dark"].map((name) => [name, name]);
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  let chosen = "system";
-  const apply = (theme) => {
-    chosen = theme;
-    const usual = system.matches ? "dark" : "light";
-    document.documentElement.dataset.theme = theme === "system" ? usual : theme;
-  };
-  system.addEventListener("change", () => apply(chosen));
-  apply(chosen);
-  return h(
-    "header",
-    {},
-    h("strong.brand", {}, "tfleak"),
-    h("code.command", { title: command }, command),
-    controls,
-    choice("Theme", themes, apply),
-  );
-}
 
 // Calls draw(width) now and whenever the element's width changes.
 function drawToFit(element, draw) {

@@ -10,32 +10,49 @@ const FRAME_KINDS = {
 };
 
 function flameSection(process) {
+  const stacks = process.by_stack.filter(
+    (row) => row.live_bytes > 0 || row.bytes_per_iteration > 0,
+  );
+  if (!stacks.length) return null;
+  // Each memory has its own graph, so that its total is that of the memory's tables.
+  const memories = [...new Set(stacks.map((row) => row.device ?? "host"))];
+  const blamed = process.device ?? "host";
+  memories.sort((a, b) => (b === blamed) - (a === blamed));
+  let memory = memories[0];
   const measures = [
     ["live_bytes", "growth in all"],
-    ["bytes_per_iteration", "growth per iteration"],
-  ].filter(([key]) => process.by_stack.some((row) => row[key] > 0));
-  if (!measures.length) return null;
+    ["bytes_per_iteration", "growth per pass"],
+  ].filter(([key]) => stacks.some((row) => row[key] > 0));
   // What is still growing matters most in a leak; elsewhere the rates are mostly noise.
   if (process.verdict === "leak") measures.reverse();
   let measure = measures[0][0];
   let root, zoomed, current;
   let elements = new Map();
 
-  const amount = (value) => bytes(value) + (measure === "live_bytes" ? "" : " per iteration");
-  const share = (value) => `${amount(value)}, ${percent(value / root.value)}`;
+  const amount = (value) => bytes(value) + (measure === "live_bytes" ? "" : " per pass");
+  const share = (value) => `${amount(value)}, ${percent(value && value / root.value)}`;
   const describe = ({ data, value }) => `${data.name}: ${share(value)}`;
 
   function explain(node) {
     status.replaceChildren(h("b", {}, describe(node)), " ", node.data.detail);
   }
 
+  // Only the names that are drawn match, so the share is the part of the width that is lit.
   function highlight() {
     const query = search.value.trim().toLowerCase();
-    const matches = (node) => query !== "" && node.data.text.includes(query);
+    const hasQuery = (name) => query !== "" && name.toLowerCase().includes(query);
+    const matches = (node) =>
+      elements.has(node) && node.data.kind !== "folded" && hasQuery(node.data.name);
     elements.forEach((element, node) => element.classList.toggle("match", matches(node)));
     graph.classList.toggle("searching", query !== "");
-    const total = matchedBytes(root, matches);
-    found.textContent = !query ? "" : total > 0 ? `Matches: ${share(total)}` : "No match";
+    const total = matchedBytes(zoomed, matches);
+    const result =
+      total > 0
+        ? `Matches: ${amount(total)}, ${percent(total / zoomed.value)} of what is shown`
+        : "No match";
+    const inFolds = [...elements.keys()].some(({ data }) => [...data.foldedNames].some(hasQuery));
+    found.textContent =
+      query && result + (inFolds ? "; unfold to see folded frames that match" : "");
   }
 
   function select(node) {
@@ -83,7 +100,8 @@ function flameSection(process) {
   }
 
   function rebuild() {
-    root = flameTree(process, measure, fold.checked);
+    const rows = stacks.filter((row) => (row.device ?? "host") === memory);
+    root = flameTree(rows, process.frames, measure, fold.checked);
     zoom(root);
   }
 
@@ -110,9 +128,15 @@ function flameSection(process) {
     type: "search",
     placeholder: label,
     "aria-label": label,
+    autocomplete: "off",
     oninput: highlight,
   });
-  const fold = h("input", { type: "checkbox", checked: "", onchange: rebuild });
+  const fold = h("input", {
+    type: "checkbox",
+    checked: "",
+    autocomplete: "off",
+    onchange: rebuild,
+  });
   const found = h("output", {});
   const status = h("p.status", {});
   const graph = h("div.flame", { role: "tree", "aria-label": "Flame graph", onkeydown });
@@ -122,6 +146,11 @@ function flameSection(process) {
     search,
     found,
     h("label.choice", {}, fold, "Fold framework frames"),
+    (memories.length > 1 || memory !== "host") &&
+      choice("Memory", d3.zip(memories, memories), (name) => {
+        memory = name;
+        rebuild();
+      }),
     choice("Width", measures, (key) => {
       measure = key;
       rebuild();
@@ -130,7 +159,9 @@ function flameSection(process) {
   );
   const key = Object.entries(FRAME_KINDS).map(([kind, name]) => h(`span.${kind}`, {}, name));
   rebuild();
-  const note = "Callers are above. Click or Enter zooms, arrow keys move, Esc resets, / searches.";
+  const note =
+    "Callers are above, and stacks that shrank are left out. " +
+    "Click or Enter zooms, arrow keys move, Esc resets, / searches.";
   const parts = [controls, status, graph, h("p.key", {}, key)];
   return section("flame", "Flame graph of growth", note, parts);
 }

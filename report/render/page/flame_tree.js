@@ -46,10 +46,10 @@ function mergedSteps(row, frames, fold) {
   ];
 }
 
-// A d3 partition whose x0 and x1 run from 0 to 1. Each node's data is a step with `text`, all
-// that a search should find in it.
-function flameTree({ by_stack: rows, frames }, measure, fold) {
-  const node = (step) => ({ ...step, own: 0, next: new Map(), texts: new Set() });
+// A d3 partition whose x0 and x1 run from 0 to 1. Each node's data is a step, and `foldedNames`
+// has the names of the frames that it stands for.
+function flameTree(rows, frames, measure, fold) {
+  const node = (step) => ({ ...step, own: 0, next: new Map(), foldedNames: new Set() });
   const top = node({ kind: "folded", name: "all", detail: "" });
   for (const row of rows.filter((one) => one[measure] > 0)) {
     let at = top;
@@ -57,20 +57,20 @@ function flameTree({ by_stack: rows, frames }, measure, fold) {
       const key = `${step.name}\n${step.detail}`;
       if (!at.next.has(key)) at.next.set(key, node(step));
       at = at.next.get(key);
-      for (const { name, detail } of step.inside ?? [step]) at.texts.add(`${name} ${detail}`);
+      for (const { name } of step.inside ?? []) at.foldedNames.add(name);
     }
     at.own += row[measure];
   }
   const root = d3
     .hierarchy(top, (data) => [...data.next.values()])
     .sum((data) => data.own)
-    .sort((a, b) => b.value - a.value)
-    .each(({ data }) => (data.text = [...data.texts].join("\n").toLowerCase()));
+    .sort((a, b) => b.value - a.value);
   return d3.partition()(root);
 }
 
-// The bytes under the nodes that match, each counted once.
+// The bytes of `node` that are under a frame that matches, each counted once.
 function matchedBytes(node, matches) {
-  if (matches(node)) return node.value;
-  return d3.sum(node.children ?? [], (child) => matchedBytes(child, matches));
+  if (node.ancestors().some(matches)) return node.value;
+  const below = (one) => (matches(one) ? one.value : d3.sum(one.children ?? [], below));
+  return below(node);
 }

@@ -28,50 +28,52 @@ function rssSection({ timeline, iterations, summary }) {
       points: points((point) => point.garbage_bytes),
     });
   }
-  const growth = points((point) => point.rss_bytes - timeline[0].rss_bytes);
-  series.push({ name: "RSS growth", color: "var(--text)", points: growth });
-  const warmUp = { from: timeline[0].iteration, to: iterations.warm_up, label: "warm-up" };
-  const chart = timeChart("Growth of RSS by iteration", series, warmUp);
+  const base = timeline[0].rss_bytes;
+  const growth = points((point) => point.rss_bytes - base);
+  series.push({ name: "RSS", color: "var(--text)", points: growth, base });
+  const chart = timeChart("Growth of RSS by iteration", series, iterations);
+  const title = `RSS by ${iterationUnit(iterations)}`;
   return section(
     "rss",
-    "RSS by iteration",
-    `Growth since the loop began. ${summary.memory}`,
+    title,
+    `The parts of its growth, warm-up included. ${summary.memory}`,
     chart,
   );
 }
 
-function survivalSection({ generations }) {
+function survivalSection({ generations, iterations, verdict, devices }) {
   if (!generations.length) return null;
+  const unit = iterationUnit(iterations);
   const length = (generation) => generation.last_iteration - generation.first_iteration + 1;
   const layers = [
     ["born_bytes", "Outlived its generation", "var(--series-5)"],
     ["surviving_bytes", "Outlived the loop", "var(--series-0)"],
   ];
   const last = generations.length - 1;
-  const heading = h("div.legend-title", {});
   const values = layers.map(() => h("span.value", {}));
   const share = h("span.value", {});
-  let cursor = last;
+  let drawing;
 
-  function moveCursor(index) {
-    cursor = Math.max(0, Math.min(last, index));
-    const chosen = generations[cursor];
-    const range = new Set([chosen.first_iteration, chosen.last_iteration].map(count));
-    heading.textContent = `Born in iteration${range.size > 1 ? "s" : ""} ${[...range].join("–")}`;
+  function read(stop) {
+    const chosen = generations[stop];
     layers.forEach(([key], i) => (values[i].textContent = bytes(chosen[key])));
     share.textContent = chosen.born_bytes
       ? percent(chosen.surviving_bytes / chosen.born_bytes)
       : "–";
-    plot.setAttribute("aria-valuenow", cursor);
-    plot.setAttribute("aria-valuetext", legend.innerText);
-    d3.selectAll(plot.querySelectorAll("rect")).classed("chosen", (one) => one === chosen);
+    drawing.svg.selectAll("rect").classed("chosen", (one) => one === chosen);
+    const range = new Set([chosen.first_iteration, chosen.last_iteration].map(count));
+    return `Born in ${unit}${range.size > 1 ? "s" : ""} ${[...range].join("–")}`;
   }
+
+  const stopAt = (left) =>
+    d3.bisector((one) => one.first_iteration).right(generations, drawing.x.invert(left)) - 1;
 
   function draw(width) {
     const xDomain = [generations[0].first_iteration, generations[last].last_iteration + 1];
     const highest = d3.max(generations, (one) => Math.max(one.born_bytes, one.surviving_bytes));
     const yDomain = [0, Math.max(1000, highest)];
-    const { svg, x, y } = drawAxes(plot, width, 200, xDomain, yDomain, "iteration of birth");
+    drawing = drawAxes(plot, width, 200, xDomain, yDomain, `${unit} of birth`);
+    const { svg, x, y } = drawing;
     for (const [key, , color] of layers) {
       svg
         .append("g")
@@ -84,23 +86,22 @@ function survivalSection({ generations }) {
         .attr("y", (one) => y(Math.max(0, one[key])))
         .attr("height", (one) => y(0) - y(Math.max(0, one[key])));
     }
-    svg.on("pointermove", () => {
-      const at = x.invert(d3.mouse(svg.node())[0]);
-      moveCursor(d3.bisector((one) => one.first_iteration).right(generations, at) - 1);
-    });
-    moveCursor(cursor);
+    refresh();
   }
 
-  const plot = cursorPlot("Survival by generation", [0, last], (step) => moveCursor(cursor + step));
   const rows = layers.map(([, name, color], i) => {
     const swatch = h("span.swatch.area", { style: `color:${color}` });
     return h("div", {}, swatch, h("span.name", {}, name), values[i]);
   });
   const total = h("div", {}, h("span.swatch", {}), h("span.name", {}, "Survived"), share);
-  const legend = h("div.legend", {}, heading, rows, total);
+  const title = `Survival by generation${devices.length ? ", on the host" : ""}`;
+  const { plot, chart, refresh } = cursorChart(title, last + 1, [rows, total], { stopAt, read });
   drawToFit(plot, draw);
-  const note = "In a leak, every generation leaves survivors. In warm-up, only the first ones do.";
-  return section("survival", "Survival by generation", note, h("div.chart", {}, plot, legend));
+  const note =
+    verdict === "gc-cycles"
+      ? "Garbage counts as a survivor until it is collected, so the last generations leave the most."
+      : "In a leak, every generation leaves survivors. In warm-up, only the first ones do.";
+  return section("survival", title, note, chart);
 }
 
 function pipelineChain({ stages }) {

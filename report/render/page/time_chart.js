@@ -1,6 +1,8 @@
 // Bytes by iteration: axes, stacked areas, lines, and a legend that reads out values at a cursor.
 
-const CHART = { height: 280, top: 12, right: 16, bottom: 40, left: 64 };
+const CHART = { height: 280, top: 12, right: 24, bottom: 40, left: 64 };
+
+const iterationUnit = ({ source }) => (source === "time" ? "time slice" : "iteration");
 
 // Replaces the holder's contents with axes. Returns the drawing and its scales.
 function drawAxes(holder, width, height, xDomain, yDomain, xLabel) {
@@ -30,22 +32,52 @@ function drawAxes(holder, width, height, xDomain, yDomain, xLabel) {
   return { svg, x, y };
 }
 
-// The holder of a plot whose cursor the keyboard moves, by calling move(steps).
-function cursorPlot(label, [least, most], move) {
+// A plot with a cursor on one of `stops` positions, and the legend that reads out the values there.
+// The cursor follows the pointer and the keyboard, and rests at the end. A click or a tap pins it.
+// stopAt(x) gives the stop at a distance from the plot's left edge; read(stop) fills in the legend's
+// `rows` and returns its title. Call refresh() after each drawing.
+function cursorChart(label, stops, rows, { stopAt, read }) {
+  let cursor = stops - 1;
+  let pinned = false;
+
+  function move(stop, pin = pinned) {
+    cursor = Math.max(0, Math.min(stops - 1, stop));
+    pinned = pin;
+    title.textContent = read(cursor);
+    unpin.hidden = !pinned;
+    plot.classList.toggle("pinned", pinned);
+    plot.setAttribute("aria-valuenow", cursor);
+    plot.setAttribute("aria-valuetext", legend.innerText);
+  }
+
+  const under = (event) => stopAt(event.clientX - plot.getBoundingClientRect().left);
   const near = { ArrowLeft: -1, ArrowRight: 1, PageDown: -10, PageUp: 10 };
   const steps = { ...near, Home: -Infinity, End: Infinity };
-  return h("div.plot", {
+  const plot = h("div.plot", {
     tabindex: 0,
     role: "slider",
     "aria-label": label,
-    "aria-valuemin": least,
-    "aria-valuemax": most,
+    "aria-valuemin": 0,
+    "aria-valuemax": stops - 1,
+    onclick: (event) => move(under(event), !pinned || under(event) !== cursor),
+    onpointermove: (event) => {
+      // A finger cannot hover, so it drags the pin.
+      if (event.pointerType === "touch") move(under(event), true);
+      else if (!pinned) move(under(event));
+    },
+    onpointerleave: () => pinned || move(Infinity),
     onkeydown: (event) => {
-      if (!(event.key in steps)) return;
+      if (event.key in steps) move(cursor + steps[event.key]);
+      else if (event.key === "Enter") move(cursor, !pinned);
+      else if (event.key === "Escape") move(Infinity, false);
+      else return;
       event.preventDefault();
-      move(steps[event.key]);
     },
   });
+  const title = h("span.name", {});
+  const unpin = h("button.link", { onclick: () => move(Infinity, false), hidden: "" }, "Unpin");
+  const legend = h("div.legend", {}, h("div.legend-title", {}, title, unpin), rows);
+  return { plot, chart: h("div.chart", {}, plot, legend), refresh: () => move(cursor) };
 }
 
 // The value of a series between its points; undefined outside them.
@@ -69,16 +101,16 @@ function stackAreas(areas) {
   return bands;
 }
 
-// `series` are {name, hint, color, points: [[iteration, bytes]], area, dash, width}. Areas share
-// their iterations. `shade` is {from, to, label}.
-function timeChart(label, series, shade) {
+// `series` are {name, hint, color, points: [[iteration, bytes]], base, area, dash, width}. Areas
+// share their iterations. The points are growth; with a `base`, the legend also gives the absolute
+// size. Of `iterations`, the chart needs `source` and `warm_up`.
+function timeChart(label, series, iterations) {
   const stops = [...new Set(series.flatMap((one) => one.points.map(([at]) => at)))];
   stops.sort(d3.ascending);
+  const unit = iterationUnit(iterations);
   const hidden = new Set();
-  let cursor = stops.length - 1;
   let drawing;
 
-  const heading = h("div.legend-title", {});
   const values = series.map(() => h("span.value", {}));
   const toggles = series.map((one, i) => {
     const onclick = () => {
@@ -92,17 +124,22 @@ function timeChart(label, series, shade) {
     return h("button", attributes, swatch, h("span.name", {}, one.name), values[i]);
   });
 
-  function moveCursor(index) {
-    cursor = Math.max(0, Math.min(stops.length - 1, index));
-    const at = stops[cursor];
-    heading.textContent = `After ${count(at)} iterations`;
-    series.forEach((one, i) => {
-      const value = valueAt(one.points, at);
-      values[i].textContent = value === undefined ? "–" : bytes(value);
+  function read(stop) {
+    const at = stops[stop];
+    series.forEach(({ points, base }, i) => {
+      const value = valueAt(points, at);
+      if (value === undefined) values[i].textContent = "–";
+      else if (base === undefined) values[i].textContent = bytes(value);
+      else
+        values[i].textContent = `${bytes(base + value)} (${value < 0 ? "" : "+"}${bytes(value)})`;
     });
-    plot.setAttribute("aria-valuenow", at);
-    plot.setAttribute("aria-valuetext", legend.innerText);
     drawing.svg.select(".cursor").attr("x1", drawing.x(at)).attr("x2", drawing.x(at));
+    return `After ${count(at)} ${unit}${at === 1 ? "" : "s"}`;
+  }
+
+  function stopAt(left) {
+    const at = drawing.x.invert(left);
+    return d3.scan(stops, (a, b) => Math.abs(a - at) - Math.abs(b - at));
   }
 
   function draw(width) {
@@ -116,18 +153,18 @@ function timeChart(label, series, shade) {
       ...lines.map(({ points }) => points.map((point) => point[1])),
     ].flat();
     const xDomain = d3.extent(stops);
-    drawing = drawAxes(plot, width, CHART.height, xDomain, d3.extent(heights), "iteration");
+    drawing = drawAxes(plot, width, CHART.height, xDomain, d3.extent(heights), unit);
     const { svg, x, y } = drawing;
     const [bottom, top] = y.range();
-    if (shade && shade.to > shade.from) {
-      const span = x(shade.to) - x(shade.from);
+    if (iterations.warm_up > stops[0]) {
+      const span = x(Math.min(iterations.warm_up, xDomain[1])) - x(stops[0]);
       const group = svg.append("g").attr("class", "shade");
-      group.attr("transform", `translate(${x(shade.from)},${top})`);
+      group.attr("transform", `translate(${x(stops[0])},${top})`);
       group
         .append("rect")
         .attr("width", span)
         .attr("height", bottom - top);
-      group.append("text").attr("x", 6).attr("y", 14).text(shade.label);
+      group.append("text").attr("x", 6).attr("y", 14).text("warm-up");
     }
     const along = (point) => x(point[0]);
     const up = (index) => (point) => y(point[index]);
@@ -141,16 +178,10 @@ function timeChart(label, series, shade) {
       line.style("stroke", color).style("stroke-dasharray", dash).style("stroke-width", width);
     }
     svg.append("line").attr("class", "cursor").attr("y1", top).attr("y2", bottom);
-    moveCursor(cursor);
+    refresh();
   }
 
-  const plot = cursorPlot(label, d3.extent(stops), (step) => moveCursor(cursor + step));
-  plot.addEventListener("pointerleave", () => moveCursor(Infinity));
-  plot.addEventListener("pointermove", (event) => {
-    const at = drawing.x.invert(event.clientX - plot.getBoundingClientRect().left);
-    moveCursor(d3.scan(stops, (a, b) => Math.abs(a - at) - Math.abs(b - at)));
-  });
-  const legend = h("div.legend", {}, heading, toggles);
+  const { plot, chart, refresh } = cursorChart(label, stops.length, toggles, { stopAt, read });
   drawToFit(plot, draw);
-  return h("div.chart", {}, plot, legend);
+  return chart;
 }
