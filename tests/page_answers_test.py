@@ -153,7 +153,8 @@ def test_running_out_of_memory_is_reported_first(show_saved):
 
 
 def test_a_killed_job_shows_what_it_held(show, tmp_path):
-    source = TWO_PHASES.read_text(encoding="utf-8") + "import os; os.kill(os.getpid(), 9)\n"
+    source = TWO_PHASES.read_text(encoding="utf-8")
+    source = source.replace("raise SystemExit", "import os; os.kill(os.getpid(), 9)")
     script = harness.write_script(tmp_path, source, TWO_PHASES.name)
     capture = harness.record(tmp_path / "capture", sys.executable, script, status=None)
     page = show("report", capture.folder)

@@ -12,3 +12,5 @@ for step in range(120):
 for step in range(200):
     mark(b"digest")
     last = sum(range(20_000 + step))
+
+raise SystemExit  # Python removes `__file__`, which leads to the keeper's line, on a plain return.
