@@ -164,6 +164,19 @@ def test_the_job_sees_no_child_no_signal_and_no_fork(record):
     assert record(before, LIST, WAIT_FOR_A_SEARCH, after).job.stdout == "no child\n"
 
 
+def test_a_job_near_its_memory_limit_is_not_searched(tmp_path, library):
+    if harness.run("unshare", "-rm", "true", status=None).returncode != 0:
+        pytest.skip("no mount namespace can be made here")
+    figures = harness.write_script(tmp_path, "MemAvailable: 100000 kB\n", "meminfo")
+    script = harness.write_script(tmp_path, cases.PRELUDE + textwrap.dedent(LIST))
+    wrapper = ("unshare", "-rm", "sh", "-c", 'mount --bind "$0" /proc/meminfo && exec "$@"')
+    capture = harness.preload(
+        tmp_path / "capture", *wrapper, figures, sys.executable, script, library
+    )
+    assert not searches_of(capture)
+    assert "memory limit" in capture.process()["why_no_keepers"]
+
+
 def test_a_job_that_does_not_grow_is_not_searched(record):
     assert not searches_of(record("for step in STEPS:\n    op()\n    batch = chunk()"))
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "capture/strings.h"
 #include "interpose/keepers/fault_guard.h"
 #include "interpose/keepers/native_search.h"
 #include "interpose/system/raw_memory.h"
@@ -37,11 +38,35 @@ void ForEachItem(Graph& graph, uint32_t array, Visit visit) {
   for (uintptr_t at = block.begin; at + 8 <= block.begin + block.size; at += 8) {
     const Block item = graph.heap().Find(Load(at));
     const Node& node = graph[item.id];
-    if (item.id != 0 && item.begin == Load(at) && node.scratch != 0 && !node.is_object &&
-        !node.is_pool_block) {
+    if (item.id != 0 && item.begin == Load(at) && node.parent != 0 && node.scratch != 0 &&
+        !node.is_object && !node.is_pool_block) {
       visit(item.id);
     }
   }
+}
+
+// A single tensor has no others to vote for it. An object of a known class, such as a variable or a
+// handle, is a better owner of its buffer than a block that holds few or no other samples.
+void GiveBuffersToObjects(Graph& graph) {
+  constexpr size_t kLargestOwner = 1024;
+  const auto give = [&](uint32_t id, uint32_t owner) {
+    Node& buffer = graph[id];
+    if (IsBare(graph, buffer.parent) && graph[buffer.parent].scratch <= kLeastItems &&
+        buffer.under_garbage == graph[owner].under_garbage &&
+        Contains(ClassOf(graph.space(), graph.heap().Get(id).begin), "Buffer") &&
+        !MayBeBelow(graph, owner, id)) {
+      buffer.parent = owner;
+      buffer.by_interior = false;
+    }
+  };
+  graph.heap().ForEach([&](const Block& block) {
+    const Node& node = graph[block.id];
+    if (node.parent == 0 || node.is_object || node.is_opaque || block.size > kLargestOwner) return;
+    Guarded([&] {
+      if (ClassOf(graph.space(), block.begin).empty()) return;
+      ForEachItem(graph, block.id, [&](uint32_t id) { give(id, block.id); });
+    });
+  });
 }
 
 }  // namespace
@@ -74,7 +99,7 @@ void GiveToLargestArray(Graph& graph, const MappedVector<uint32_t>& samples) {
     Guarded([&] {
       ForEachItem(graph, array.id, [&](uint32_t id) {
         Node& item = graph[id];
-        if (item.parent == 0 || settled.Find(item.parent) != 0 || !IsBare(graph, item.parent) ||
+        if (settled.Find(item.parent) != 0 || !IsBare(graph, item.parent) ||
             item.under_garbage != graph[array.id].under_garbage ||
             MayBeBelow(graph, array.id, id)) {
           return;
@@ -84,6 +109,7 @@ void GiveToLargestArray(Graph& graph, const MappedVector<uint32_t>& samples) {
       });
     });
   }
+  GiveBuffersToObjects(graph);
 }
 
 }  // namespace tfleak

@@ -39,6 +39,21 @@ double BytesOf(const Seen& seen, std::optional<Kind> kind = std::nullopt) {
   return bytes;
 }
 
+// As the script ends, Python deletes its `__file__`. Its globals are still the same variables.
+void RestoreScriptsFile(std::vector<Search>& searches) {
+  std::map<std::string, std::string> files;
+  for (Search& search : searches) {
+    for (LinkRecord& link : search.links) {
+      if (link.kind != LinkKind::kUserVariable || link.scope != 0) continue;
+      std::string& file = files[search.texts[link.name]];
+      if (link.file != 0) file = search.texts[link.file];
+      if (link.file != 0 || file.empty()) continue;
+      link.file = search.texts.size();
+      search.texts.push_back(file);
+    }
+  }
+}
+
 // A dead graph has many cycles, and the search enters it by any of them. One line's garbage goes by
 // the name of that which most of it hangs from.
 Seen WithOneCycle(Seen seen) {
@@ -189,6 +204,7 @@ Searches::Searches(const std::string& path, const Capture& capture)
 Searches::Searches(std::vector<Search> searches, const Capture& capture)
     : contexts_(capture.contexts.size()) {
   if (searches.empty()) return;
+  RestoreScriptsFile(searches);
   Data data;
   for (Search& search : searches) data.trees.emplace_back(std::move(search));
   data.twins = FirstTwins(capture);

@@ -214,6 +214,7 @@ TEST(Keepers, LengthsComeFromEverySearchAndTheLimitFromTheContainer) {
     TestSearch search(clock);
     Fill(search, search.Variable("replay", "collections.deque"));
     search.links[1].most_items = 501;
+    if (clock < kLast) search.links[1].file = search.Text("train.py");  // It is gone at the end.
     searches.push_back(search);
   }
   const Keeper keeper =

@@ -38,10 +38,7 @@ class Observer {
     }
     uint32_t container = accumulation.route;
     if (container == 0) {
-      const bool is_named = tree_.routes()[root].kind <= LinkKind::kTemporary;
-      if (!is_named || place.is_doubtful || place.pointers > kMostLoosePointers) {
-        return {Sighting::Kind::kFaint, bytes};
-      }
+      if (!IsTrustedAlone(place)) return {Sighting::Kind::kFaint, bytes};
       container = HolderOf(tree_, place.route);
     }
     const double seen = static_cast<double>(std::min(tree_.clock(), span_.last)) - span_.first;
@@ -57,6 +54,20 @@ class Observer {
   }
 
  private:
+  // Whether a path that no others bear out may give a name.
+  bool IsTrustedAlone(const PathTree::Place& place) const {
+    const std::vector<Route>& routes = tree_.routes();
+    const LinkKind root = routes[routes[place.route].root].kind;
+    if (root > LinkKind::kTemporary || place.is_doubtful) return false;
+    if (root != LinkKind::kLibraryVariable) return place.pointers <= kMostLoosePointers;
+    // The libraries have so many blocks of no known class that some stale pointer lies in one.
+    uint32_t classes = 0;
+    for (uint32_t at = place.route; at != 0; at = routes[at].parent) {
+      classes += routes[at].is_python ? 0 : 1;
+    }
+    return place.pointers <= classes + 1;
+  }
+
   // Adds the keeper, which is named once for each container.
   template <typename Name>
   Sighting With(Sighting sighting, Name name) {
