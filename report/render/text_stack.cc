@@ -10,7 +10,7 @@
 namespace tfleak {
 namespace {
 
-constexpr int kWidth = kColumns - 10;
+constexpr int kWidth = kColumns - 11;
 constexpr size_t kNativeShown = 6;
 constexpr size_t kUserShown = 12;  // Deep recursion is folded too.
 
@@ -74,7 +74,7 @@ std::vector<std::string> NativeLines(const std::vector<Frame>& stack, bool color
 std::string Labelled(const char* label, const std::vector<std::string>& lines, bool color) {
   std::string text;
   for (const std::string& line : lines) {
-    const std::string margin = absl::StrFormat("  %-8s", text.empty() ? label : "");
+    const std::string margin = absl::StrFormat("  %-9s", text.empty() ? label : "");
     absl::StrAppend(&text, Paint(margin, Style::kDim, color), line, "\n");
   }
   return text;
