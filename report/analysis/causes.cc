@@ -31,6 +31,7 @@ bool Below(S s, std::string_view parts) {
   return s.keeper != nullptr &&
          PathHas(*s.keeper, s.keeper->link + 1, s.keeper->path.size(), parts);
 }
+bool OnPath(S s, std::string_view parts) { return Above(s, parts) || Below(s, parts); }
 bool UserKeeps(S s, std::string_view parts) {
   return Below(s, parts) && IsUsersContainer(*s.keeper);
 }
@@ -77,7 +78,7 @@ constexpr char kRegistries[] = "_py_funcs|FuncRegistry|GeneratorState";
 
 // Without a keeper, arrays that grow beside a registry are probably in it.
 bool MayBeInRegistry(S s) {
-  return s.keeper != nullptr ? Above(s, kRegistries) || Below(s, kRegistries)
+  return s.keeper != nullptr ? OnPath(s, kRegistries)
                              : s.Has(kNumPy) && !s.Has(kFramework);
 }
 
@@ -114,9 +115,9 @@ constexpr Cause kKeeperCauses[] = {
      "gradient."},
     {"losses-added", Cause::kData,
      [](S s, F) {
-       return Above(s, "keras") && Above(s, "._losses|._eager_losses|._callable_losses");
+       return OnPath(s, "keras") && OnPath(s, "._losses|._eager_losses|._callable_losses");
      },
-     "*", "add_loss is called on every pass, and the layer keeps each loss, in {}.",
+     "*", "add_loss is called on every pass, and {} keeps each loss.",
      "Call add_loss inside the layer's call(), which clears the last ones, or add the term to your "
      "loss yourself."},
     {"log-records-kept", Cause::kData, [](S s, F) { return Below(s, "LogRecord"); }, "*",

@@ -137,6 +137,18 @@ void SpeakOfHolder(const StagePath& path, Finding& finding) {
                    ", or before the stage that enlarges the elements.");
 }
 
+// A script's globals have lost their file by the time that it exits, but it began the stack.
+void FindDefinition(const Stacks& stacks, const std::vector<Frame>& stack, KeptBy& kept_by) {
+  const Keeper& keeper = kept_by.keeper;
+  const auto script = std::find_if(stack.rbegin(), stack.rend(), [](const Frame& frame) { return frame.user; });
+  if (!keeper.is_users || (keeper.file.empty() && script == stack.rend())) return;
+  Location place{keeper.file.empty() ? script->file : keeper.file};
+  place.line = stacks.UseOf(keeper.name, place).value_or(NameUse()).definition;
+  if (place.line == 0) return;
+  kept_by.source = stacks.SourceAt(place);
+  kept_by.location = std::move(place);
+}
+
 std::string WithKeeper(const char* text, const Keeper* keeper) {
   const bool named = keeper != nullptr && !keeper->name.empty();
   return absl::StrReplaceAll(text, {{"{}", named ? keeper->name : "Something"}});
@@ -155,15 +167,10 @@ Finding Describe(const Contexts& contexts, const Group& group, const Weighed& we
   if (group.keeper != nullptr) {
     KeptBy& kept_by = finding.kept_by.emplace(KeptBy{*group.keeper, group.keeper_share});
     if (!group.keeper->lengths.empty()) kept_by.items = group.keeper->lengths.back().items;
-    const Keeper& keeper = *group.keeper;
-    const std::optional<NameUse> use =
-        keeper.is_users ? contexts.stacks.UseOf(keeper.name, {keeper.file}) : std::nullopt;
-    if (use && use->definition != 0)
-      kept_by.source = contexts.stacks.SourceAt(
-          kept_by.location.emplace(Location{keeper.file, use->definition}));
   }
   if (weighed.empty()) return finding;
   AddPlaces(contexts, cause.origin, weighed, finding);
+  if (finding.kept_by) FindDefinition(contexts.stacks, finding.python_stack, *finding.kept_by);
   const StagePath& path = contexts.PathOf(Heaviest(weighed));
   if (finding.cause == "dataset-buffer" && path.holder >= 0) SpeakOfHolder(path, finding);
   return finding;
