@@ -305,7 +305,7 @@ KEPT = {
             op()
             memory = mmap.mmap(-1, 100000, mmap.MAP_PRIVATE)
             memory.write(chunk())
-            maps.append((memory, bytearray(10000)))
+            maps.append((memory, bytearray(40000)))
         """,
     ),
 }

@@ -119,6 +119,39 @@ STOP_A_SEARCH = """
 """
 
 
+def test_a_search_of_tensorflow_runs_no_finalizer_and_sees_the_whole_list(tmp_path, python):
+    script = harness.write_script(
+        tmp_path,
+        """
+        import gc, os
+        import tensorflow as tf
+
+        class Witness:
+            def __del__(self, job=os.getpid(), getpid=os.getpid, mkdir=os.mkdir):
+                if getpid() != job:
+                    mkdir("finalized")
+
+        tf.compat.v1.enable_eager_execution()
+        outputs = []
+        for step in range(100):
+            outputs.append(tf.random.uniform([256, 256]))
+        gc.disable()
+        graphs = [tf.Graph() for _ in range(20)]
+        witness = Witness()
+        witness.cycle = witness
+        del witness
+        gc.set_threshold(1)
+        import atexit
+        atexit.register(gc.enable)
+        """,
+    )
+    process = harness.preload(tmp_path / "capture", python, script, cwd=tmp_path).process()
+    keeper = process["findings"][0]["kept_by"]
+    assert (keeper["name"], process["why_no_keepers"]) == ("outputs", None)
+    assert keeper["path"][-1]["type"].endswith("Buffer")
+    assert not (tmp_path / "finalized").exists()
+
+
 def test_a_job_that_is_killed_has_its_keeper(record):
     capture = record(LIST, WAIT_FOR_A_SEARCH, "os.kill(os.getpid(), 9)", status=-signal.SIGKILL)
     assert keeper_of(capture)["name"] == "outputs"

@@ -18,6 +18,17 @@ bool HasLiveCount(uintptr_t object) {
   return Load(object) - 1 < kMostLikelyCount;
 }
 
+// The collector stops tracking plain dicts and tuples whose items it need not look at. An array
+// that has a small number before the address of such a type must not pass for one.
+bool IsUntracked(const Block& block, uintptr_t object) {
+  constexpr uintptr_t kDictKeys = 32;
+  const size_t room = block.begin + block.size - object;
+  const size_t least = BasicSizeOfType(TypeOf(object));
+  if (room < least || (python_api.layout->minor >= 8 && Load(block.begin) != 0)) return false;
+  if (Has(object, kTupleType)) return SizeOf(object) <= (room - least) / 8;
+  return Has(object, kDictType) && Load(object + kDictKeys) >= kPageBytes;
+}
+
 }  // namespace
 
 bool Graph::IsType(uintptr_t address) {
@@ -56,9 +67,7 @@ void Graph::Recognise(const Block& block, size_t header) {
       node.is_tracked = (heap_.Find(next).id != 0 || space_.Find(next + 8) != nullptr) &&
                         (Load(next + 8) & ~kFlagBits) == links;
     }
-    // The collector stops tracking plain dicts and tuples whose items it need not look at.
-    const bool may_be_untracked =
-        offset == 0 || (offset == header && Has(object, kDictType | kTupleType));
+    const bool may_be_untracked = offset == 0 || (offset == header && IsUntracked(block, object));
     if (node.is_tracked || (may_be_untracked && HasLiveCount(object))) {
       node.is_object = true;
       node.object_offset = offset;
@@ -139,9 +148,9 @@ void Graph::Expand(uint32_t id) {
   Guarded([&] {
     const uintptr_t object = ObjectOf(id);
     if (!Has(object, kCollectedType)) return;
-    ForEachReferent(object, [&](uintptr_t referent) { Follow(id, referent); });
+    ForEachReference(object, [&](uintptr_t referent) { Follow(id, referent); });
     // An attribute is one step from its owner, whether or not there is a dict between them.
-    const uint32_t attributes = BlockOfObject(AttributesOf(object));
+    const uint32_t attributes = BlockIfObject(AttributesOf(object));
     if (attributes != 0 && nodes_[attributes].parent == id) Expand(attributes);
   });
 }

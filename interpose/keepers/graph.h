@@ -15,6 +15,7 @@
 #include "capture/searches/records.h"
 #include "interpose/keepers/address_space.h"
 #include "interpose/keepers/heap.h"
+#include "interpose/keepers/python_objects.h"
 
 namespace tfleak {
 
@@ -71,6 +72,20 @@ class Graph {
   uint32_t BlockOfObject(uintptr_t object);
   // The same for a word that may point to one.
   uint32_t BlockIfObject(uintptr_t word) const;
+
+  // Visits what an object refers to exactly. A dict that its tp_traverse has only just made is not
+  // in the heap's list, so the attributes in that count as the object's own.
+  template <typename Visit>
+  void ForEachReference(uintptr_t object, Visit visit) const {
+    const bool may_make_dict = Has(object, kManagedDict);
+    ForEachReferent(object, [&](uintptr_t referent) {
+      if (may_make_dict && referent == AttributesOf(object) && BlockIfObject(referent) == 0) {
+        ForEachReferent(referent, visit);
+      } else {
+        visit(referent);
+      }
+    });
+  }
 
   // Each does nothing, and returns false, if the block is none or has been claimed.
   bool Claim(uint32_t id, uint32_t parent);

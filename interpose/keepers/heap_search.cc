@@ -11,6 +11,7 @@
 #include "interpose/keepers/heap_survey.h"
 #include "interpose/keepers/native_search.h"
 #include "interpose/keepers/path_writer.h"
+#include "interpose/keepers/python_objects.h"
 #include "interpose/keepers/python_search.h"
 #include "interpose/keepers/votes.h"
 #include "interpose/recording/blocks.h"
@@ -37,6 +38,10 @@ class HeapSearch {
   SearchOutcome Run() {
     const uint64_t own_before = OwnBytes();
     if (!space_.Read()) return SearchOutcome::kNoProc;
+    // From 3.11 pybind11's tp_traverse makes a dict, which could start a collection, and that would
+    // run the user's finalizers.
+    if (order_.has_python && python_api.disable_collector != nullptr)
+      python_api.disable_collector();
     LetGoOfFiles();
     ListTargets();
     ListBlocks();

@@ -20,7 +20,7 @@ void ForEachUnclaimed(Graph& graph, Visit visit) {
 // Calls `visit(id)` for each unclaimed object that `object` refers to.
 template <typename Visit>
 void ForEachUnclaimedReferent(Graph& graph, uintptr_t object, Visit visit) {
-  ForEachReferent(object, [&](uintptr_t referent) {
+  graph.ForEachReference(object, [&](uintptr_t referent) {
     const uint32_t id = graph.BlockIfObject(referent);
     if (id != 0 && graph[id].parent == 0) visit(id);
   });

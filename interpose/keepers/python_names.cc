@@ -18,7 +18,7 @@ constexpr std::string_view kDeque = "collections.deque";
 constexpr std::string_view kLruCache = "functools._lru_cache_wrapper";
 
 bool IsSet(uintptr_t object) {
-  return IsInstance(object, "set") || IsInstance(object, "frozenset");
+  return IsInstanceOfNamed(object, "set") || IsInstanceOfNamed(object, "frozenset");
 }
 
 // Python interns the names and the word-like literals of source code, but not text that is read or
@@ -153,7 +153,7 @@ LinkKind NameReference(uintptr_t owner, uintptr_t object, Name& name) {
     }
   }
   const bool is_container =
-      Has(owner, kListType | kTupleType) || IsSet(owner) || IsInstance(owner, kDeque);
+      Has(owner, kListType | kTupleType) || IsSet(owner) || IsInstanceOfNamed(owner, kDeque);
   return is_container ? LinkKind::kItem : LinkKind::kInternal;
 }
 
@@ -175,10 +175,10 @@ void MeasureContainer(uintptr_t object, LinkRecord& link) {
     link.items = SizeOf(object) + 1;
   } else if (IsSet(object)) {
     link.items = Load(object + kSetUsed) + 1;
-  } else if (IsInstance(object, kDeque)) {
+  } else if (IsInstanceOfNamed(object, kDeque)) {
     link.items = SizeOf(object) + 1;
     link.most_items = Load(object + kDequeLimit) + 1;
-  } else if (IsInstance(object, kLruCache)) {
+  } else if (IsInstanceOfNamed(object, kLruCache)) {
     const uintptr_t cache = Load(object + python_api.layout->lru_cache_dict);
     if (!Has(cache, kDictType)) return;
     link.items = SizeOf(cache) + 1;

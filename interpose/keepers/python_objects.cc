@@ -46,6 +46,7 @@ bool BindPythonApi() {
       bind(api.module_type, "PyModule_Type") && bind(api.function_type, "PyFunction_Type") &&
       bind(api.cell_type, "PyCell_Type") && bind(api.frame_type, "PyFrame_Type") &&
       bind(api.weak_reference_type, "_PyWeakref_RefType");
+  bind(api.disable_collector, "PyGC_Disable");
   for (const ObjectLayout& layout : kObjectLayouts) {
     if (bound && layout.minor == python.layout->minor) api.layout = &layout;
   }
@@ -58,7 +59,7 @@ bool IsInstance(uintptr_t object, const void* type) {
   return base != 0;
 }
 
-bool IsInstance(uintptr_t object, std::string_view type_name) {
+bool IsInstanceOfNamed(uintptr_t object, std::string_view type_name) {
   uintptr_t base = TypeOf(object);
   while (base != 0 && NameOfType(base) != type_name) base = BaseOfType(base);
   return base != 0;

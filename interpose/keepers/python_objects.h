@@ -28,11 +28,12 @@ struct ObjectLayout {
   int lru_cache_limit;
 };
 
-// The part of Python's API that the search calls. None of it has an effect on the job.
+// The part of Python's API that the search calls.
 struct PythonApi {
   const ObjectLayout* layout;
   int (*take_gil)();
   void (*release_gil)(int state);
+  int (*disable_collector)();  // From 3.10. Only for the searching process.
   uintptr_t (*modules)();
   int (*next_item)(uintptr_t dict, ptrdiff_t* position, uintptr_t* key, uintptr_t* value);
   uintptr_t (*first_interpreter)();
@@ -87,7 +88,7 @@ inline int32_t ReferenceCountOf(uintptr_t object) { return Load<int32_t>(object)
 
 bool IsInstance(uintptr_t object, const void* type);
 // Whether its type, or a base of that, has this tp_name.
-bool IsInstance(uintptr_t object, std::string_view type_name);
+bool IsInstanceOfNamed(uintptr_t object, std::string_view type_name);
 std::string_view NameOfType(uintptr_t type);
 
 // A str in UTF-8, valid until the next call. Empty for anything else.
