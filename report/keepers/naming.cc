@@ -76,6 +76,13 @@ std::string NameOfRoot(const Route& root) {
   }
 }
 
+// Its free lists and caches point to objects that are no longer in use.
+bool IsInterpreters(const Route& root) {
+  const std::string module = AfterLast(root.file, '/');
+  return root.kind == LinkKind::kStaticData &&
+         (absl::StartsWith(module, "python") || absl::StartsWith(module, "libpython"));
+}
+
 // A path with the keeper still to be chosen.
 class Namer {
  public:
@@ -112,7 +119,8 @@ class Namer {
       // Any tensor leads to the eager context, so where the path happens to begin means nothing.
       keeper_.is_users = false;
       keeper_.file = keeper_.function = "";
-    } else if (instance.is_doubtful || root.kind == LinkKind::kOtherMemory) {
+    } else if (instance.is_doubtful || root.kind == LinkKind::kOtherMemory ||
+               IsInterpreters(root)) {
       return std::nullopt;
     } else if (IsOfThreads(root)) {
       Choose(0, std::string(kRunningThreads));
