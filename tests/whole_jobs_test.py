@@ -20,6 +20,7 @@ GROWING = [
     ("queue_drains_while_a_list_grows", "leak", "steady-growth", 300),
     ("workers_with_long_loops", "leak", "steady-growth", 400),
     ("predictions_are_joined", "bounded", "loaded", 200),
+    ("folders_are_loaded", "bounded", "loaded", 10),
     ("pile_in_three_epochs", "bounded", "pile", 600),
     ("cache_of_random_keys", "bounded", "slowing", 2000),
 ]

@@ -78,8 +78,7 @@ constexpr char kRegistries[] = "_py_funcs|FuncRegistry|GeneratorState";
 
 // Without a keeper, arrays that grow beside a registry are probably in it.
 bool MayBeInRegistry(S s) {
-  return s.keeper != nullptr ? OnPath(s, kRegistries)
-                             : s.Has(kNumPy) && !s.Has(kFramework);
+  return s.keeper != nullptr ? OnPath(s, kRegistries) : s.Has(kNumPy) && !s.Has(kFramework);
 }
 
 constexpr char kGraphGrowth[] = "Ops are added to the graph on every pass.";
@@ -172,9 +171,8 @@ constexpr Cause kLibraryCauses[] = {
      "Make a new tf.train.Checkpoint for each restore, or save a checkpoint that holds only what "
      "is restored."},
     {"dataset-saving", Cause::kStructure, [](S s, F) { return s.Has(kDatasetSaving); },
-     "EagerContext",
-     "Each Dataset.save builds a function and a kernel, which TensorFlow keeps. This is inside "
-     "TensorFlow, and your code cannot free them.",
+     "Graph|EagerContext",
+     "Each Dataset.save traces a function, which TensorFlow keeps in its default graph. That is a leak inside TensorFlow.",
      "Save once, with a shard_func to split the data; or write TFRecord files, or save in a child "
      "process."},
     {"onednn-cache", Cause::kStore, [](S s, F) { return s.Has(kOneDnn) && !IsTensor(s); }, "*",

@@ -140,7 +140,8 @@ void SpeakOfHolder(const StagePath& path, Finding& finding) {
 // A script's globals have lost their file by the time that it exits, but it began the stack.
 void FindDefinition(const Stacks& stacks, const std::vector<Frame>& stack, KeptBy& kept_by) {
   const Keeper& keeper = kept_by.keeper;
-  const auto script = std::find_if(stack.rbegin(), stack.rend(), [](const Frame& frame) { return frame.user; });
+  const auto script =
+      std::find_if(stack.rbegin(), stack.rend(), [](const Frame& frame) { return frame.user; });
   if (!keeper.is_users || (keeper.file.empty() && script == stack.rend())) return;
   Location place{keeper.file.empty() ? script->file : keeper.file};
   place.line = stacks.UseOf(keeper.name, place).value_or(NameUse()).definition;

@@ -95,15 +95,21 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
     evidence.unseen_bytes = shape.rise;
 }
 
-// Without a loop, growth is known to be the job's only if the user's own code makes or keeps it.
-bool MayBeSetUp(const Profile& profile, const Growth& growth) {
+bool IsPythonWithoutLoop(const Profile& profile, double within_seconds) {
   const Loop& loop = profile.loop;
+  return loop.is_time() && !profile.contexts.capture.header.python_version.empty() &&
+         loop.Span(0) * loop.iterations.seconds_each < within_seconds;
+}
+
+// Without a loop, growth is known to be a leak only if it goes on, and the user's own code makes
+// or keeps it. Data that stopped growing may have been loaded, or have leaked in an earlier phase.
+bool MayBeSetUp(const Profile& profile, const Growth& growth) {
   const Contexts& contexts = profile.contexts;
-  if (!loop.is_time() || growth.steady.empty() || contexts.capture.header.python_version.empty() ||
-      loop.Span(0) * loop.iterations.seconds_each >= kLongestSetUpSeconds)
-    return false;
+  if (growth.evidence.steady_bytes < kLeastLeak) {
+    return IsPythonWithoutLoop(profile, HUGE_VAL) && !growth.bounded.empty() && growth.bounded[0].cause->scope == Cause::kData;
+  }
   const MeasuredGroup& group = growth.steady[0];
-  if (group.keeper != nullptr && IsUsersContainer(*group.keeper)) return false;
+  if (!IsPythonWithoutLoop(profile, kLongestSetUpSeconds) || (group.keeper != nullptr && IsUsersContainer(*group.keeper))) return false;
   return std::none_of(group.members.begin(), group.members.end(), [&](const Member& member) {
     const uint32_t stack = contexts.capture.contexts[member.context].python;
     return stack == 0 || contexts.stacks.IsUsers(stack);
@@ -136,7 +142,8 @@ Judgement Judge(const Profile& profile, const std::string& device, const Growth&
   const Loop& loop = profile.loop;
   Judgement judgement{device};
   Evidence& evidence = judgement.evidence = growth.evidence;
-  evidence.length = loop.length;
+  const bool saw_nothing = IsPythonWithoutLoop(profile, kLeastSeconds) && growth.steady.empty() && evidence.garbage_bytes == 0;
+  evidence.length = saw_nothing ? Evidence::Length::kTooBrief : loop.length;
   evidence.passes = loop.iterations.count;
   evidence.ran_out = ran_out;
   evidence.may_be_set_up = MayBeSetUp(profile, growth);

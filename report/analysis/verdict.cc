@@ -35,7 +35,7 @@ constexpr Row kRules[] = {
     {{Rule::kTooFewPasses, Verdict::kInconclusive},
      [](E e) { return e.length == Length::kTooFew; }},
     {{Rule::kGrowthWithoutLoop, Verdict::kInconclusive},
-     [](E e) { return Leaks(e) && e.may_be_set_up; }},
+     [](E e) { return e.may_be_set_up && (Leaks(e) || e.filled_bytes >= kMostUnnoticed); }},
     {{Rule::kEveryPassKeeps, Verdict::kLeak},
      [](E e) { return Leaks(e) && e.length == Length::kShort; }},
     {{Rule::kSteadyGrowth, Verdict::kLeak}, Leaks},

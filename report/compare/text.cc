@@ -21,8 +21,8 @@ std::string Amount(const Finding& finding) {
                                         : FormatSize(finding.live_bytes);
 }
 
-// "tensors-kept at train.py:23, MatMul".
-std::string Identity(const Finding& finding) {
+// "tensors-kept at train.py:23, MatMul, kept by outputs", with `aside` before the keeper.
+std::string Identity(const Finding& finding, const std::string& aside = "") {
   std::string text = finding.cause;
   if (finding.location) absl::StrAppend(&text, " at ", BaseNameAndLine(*finding.location));
   if (finding.kernel) absl::StrAppend(&text, ", ", finding.kernel->op);
@@ -30,6 +30,7 @@ std::string Identity(const Finding& finding) {
   if (!finding.kernel && finding.cause == "unknown" && !finding.native_stack.empty()) {
     absl::StrAppend(&text, ", ", KeepStart(finding.native_stack.front().function, 40));
   }
+  text += aside;
   if (finding.kept_by && !finding.kept_by->keeper.name.empty())
     absl::StrAppend(&text, ", kept by ", finding.kept_by->keeper.name);
   if (!finding.device.empty()) absl::StrAppend(&text, ", on ", finding.device);
@@ -87,11 +88,9 @@ std::string ChangeLine(const FindingChange& entry) {
   if (!entry.after) return Brief(*entry.before);
   const Finding& before = *entry.before;
   const Finding& after = *entry.after;
-  std::string text = Identity(after);
-  if (before.location && after.location &&
-      BaseNameAndLine(*before.location) != BaseNameAndLine(*after.location)) {
-    absl::StrAppend(&text, " (was ", BaseNameAndLine(*before.location), ")");
-  }
+  const std::string was = BaseNameAndLine(before.location.value_or(Location()));
+  const bool moved = before.location && after.location && was != BaseNameAndLine(*after.location);
+  std::string text = Identity(after, moved ? " (was " + was + ")" : "");
   absl::StrAppend(&text, ": ", Amount(before), ", now ", Amount(after));
   if (before.kind != after.kind) absl::StrAppend(&text, " (", Name(after.kind), ")");
   return text;

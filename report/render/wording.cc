@@ -1,5 +1,6 @@
 #include "report/render/wording.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
@@ -59,9 +60,7 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
           "Only ", Passes(evidence.passes),
           " ran, too few to tell a small leak from warm-up. Run at least 8, better 100.");
     case Rule::kGrowthWithoutLoop:
-      return absl::StrCat("No loop was found, and a library grew by ",
-                          FormatBytes(evidence.steady_bytes),
-                          ", as it may while it loads or compiles. ", kMarkOrRunLonger);
+      return absl::StrCat("No loop was found, and memory grew by ", FormatBytes(std::max(evidence.steady_bytes, evidence.filled_bytes)), ", as it also does while a job loads or compiles. ", kMarkOrRunLonger);
     case Rule::kEveryPassKeeps:
       return absl::StrCat(
           "Each of the ", Passes(evidence.passes),

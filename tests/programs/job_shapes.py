@@ -60,6 +60,15 @@ def predictions_are_joined():
     return np.concatenate(outputs).mean()
 
 
+def folders_are_loaded():
+    images = []
+    for _ in range(10):
+        for _ in range(20):
+            images.append(weights + 1)  # folders_are_loaded
+    for image in images:
+        weights.assign_add(image)
+
+
 def validation_leaks_in_each_epoch():
     for _ in range(10):
         train(50)
