@@ -8,6 +8,7 @@
 #include "interpose/keepers/fault_guard.h"
 #include "interpose/keepers/python_objects.h"
 #include "interpose/probes/allocator.h"
+#include "interpose/probes/python/runtime.h"
 #include "interpose/system/loaded_module.h"
 
 namespace tfleak {
@@ -160,7 +161,10 @@ class PointerSearch {
     if (Has(object, kListType)) claim_array(Load(object + 24));
     if (minor == 11 && Has(object, kManagedDict)) claim_array(Load(object - 32));
     if (minor == 12 && Has(object, kManagedDict)) claim_array(Load(object - 24));
+    // Before 3.10 a code object keeps a dead frame for its next call.
+    const bool is_code = Is(object, python.code_type);
     for (uintptr_t at = object + kObjectHeader; at + 8 <= end; at += 8) {
+      if (is_code) claim_array(Load(at));
       Follow(Load(at), block.id, {}, false);
     }
   }

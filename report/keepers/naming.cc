@@ -119,8 +119,8 @@ class Namer {
       // Any tensor leads to the eager context, so where the path happens to begin means nothing.
       keeper_.is_users = false;
       keeper_.file = keeper_.function = "";
-    } else if (instance.is_doubtful || root.kind == LinkKind::kOtherMemory ||
-               IsInterpreters(root)) {
+    } else if (instance.is_doubtful || (!is_own_part && RoleOf(*steps_.back()) != Role::kKeeper) ||
+               root.kind == LinkKind::kOtherMemory || IsInterpreters(root)) {
       return std::nullopt;
     } else if (IsOfThreads(root)) {
       Choose(0, std::string(kRunningThreads));
