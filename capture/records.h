@@ -60,6 +60,7 @@ enum class NoteKind : uint8_t {
   kBlindSpot,     // A warning that some memory goes unseen, so that no growth proves nothing.
   kCollectorOff,  // A warning that a collection was due, but the job had disabled them.
   kNoKeepers,     // Why a search for keepers was not made, or gave nothing.
+  kAttached,      // A warning that the recording began in a job that was under way.
 };
 
 // Something learnt after the header was written.
@@ -251,6 +252,7 @@ enum class EndKind : uint8_t {
   kExec,
   kStopped,      // `value` is TFLEAK_STOP_AFTER.
   kInterrupted,  // By Ctrl-C, which Python turns back into a signal.
+  kDetached,     // `tfleak attach` has ended the recording, and the job runs on.
 };
 
 struct EndRecord {

@@ -12,6 +12,7 @@ cc_binary(
     visibility = ["//visibility:public"],
     deps = [
         "exports.lds",
+        "//interpose/attach",
         "//interpose/hooks",
     ],
 )

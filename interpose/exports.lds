@@ -6,6 +6,6 @@
     mmap; mmap64; munmap; mremap;
     pthread_create; dlclose; _exit; _Exit;
     execl; execle; execlp; execv; execve; execvp; execvpe; fexecve;
-    tfleak_step; tfleak_flush; tfleak_sample_finely;
+    tfleak_attach_1; tfleak_step; tfleak_flush; tfleak_sample_finely;
   local: *;
 };

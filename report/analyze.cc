@@ -43,6 +43,9 @@ void DescribeEnd(const std::string& folder, const Capture& capture, ProcessRepor
   } else if (end.kind == EndKind::kStopped) {
     report.ended_detail = end.value == 0 ? "stopped with the rest of its run"
                                          : absl::StrCat("stopped after ", end.value, " iterations");
+  } else if (end.kind == EndKind::kDetached) {
+    report.ended = Ending::kRunning;
+    report.ended_detail = "detached";
   } else if (end.kind == EndKind::kExec) {
     report.ended_detail = "ran another program";
   } else {
@@ -69,7 +72,7 @@ void Identify(const Capture& capture, ProcessReport& report) {
     if (note.kind == NoteKind::kNoKeepers) report.why_no_keepers = text;
     if (note.kind == NoteKind::kRank) report.id.rank = text;
     if (note.kind == NoteKind::kWarning || note.kind == NoteKind::kBlindSpot ||
-        note.kind == NoteKind::kCollectorOff)
+        note.kind == NoteKind::kCollectorOff || note.kind == NoteKind::kAttached)
       report.warnings.push_back(text);
   }
   if (!capture.damage.empty())
@@ -102,7 +105,7 @@ absl::StatusOr<Report> AnalyzeFolder(const std::string& folder, const AnalyzeOpt
   const absl::StatusOr<std::vector<std::string>> paths = ListCaptures(folder);
   if (!paths.ok()) return paths.status();
   Report report{folder};
-  Symbolizer symbolizer(folder);
+  Symbolizer symbolizer(folder, options.file_root);
   std::vector<LaunchedProcess> processes;
   for (size_t i = 0; i < paths->size(); ++i) {
     if (options.progress) options.progress(i, paths->size());

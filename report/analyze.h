@@ -19,6 +19,7 @@ struct AnalyzeOptions {
   std::optional<int64_t> pid;    // Only this process.
   std::string loop;              // Only this loop: the name of marks, or FILE:LINE.
   std::vector<std::string> own;  // Packages and folders that count as the user's code.
+  std::string file_root;         // Comes before the job's paths, if it runs in a container.
   bool fold_alike = true;
   // Called before each process is analysed.
   std::function<void(size_t done, size_t total)> progress;

@@ -31,6 +31,7 @@ const char* Name(Rule rule) {
                                     "too-little-work",
                                     "too-few-passes",
                                     "growth-without-loop",
+                                    "turnover",
                                     "every-pass-keeps",
                                     "steady-growth",
                                     "garbage",

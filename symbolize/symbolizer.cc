@@ -64,14 +64,15 @@ SourceLines LinesAround(const std::string& content, int line) {
 
 class Symbolizer::State {
  public:
-  explicit State(const std::string& folder) : store(folder) {}
+  State(const std::string& folder, std::string root) : store(folder), file_root(std::move(root)) {}
 
   Store store;
+  std::string file_root;
   bool unsaved = false;
 };
 
-Symbolizer::Symbolizer(const std::string& capture_folder)
-    : state_(std::make_unique<State>(capture_folder)) {}
+Symbolizer::Symbolizer(const std::string& capture_folder, const std::string& file_root)
+    : state_(std::make_unique<State>(capture_folder, file_root)) {}
 
 Symbolizer::~Symbolizer() = default;
 
@@ -88,7 +89,7 @@ ModuleSymbols Symbolizer::Resolve(const Module& module, absl::Span<const uint64_
   const bool has_file = !module.path.empty() && module.path != "linux-vdso.so.1";
   if (!wanted.empty() && has_file) {
     const std::string path(module.path);
-    if (const ElfFile file(path); file.Matches(module)) {
+    if (const ElfFile file(state_->file_root + path); file.Matches(module)) {
       std::vector<Symbol> found = LookUp(file, wanted);
       for (size_t i = 0; i < wanted.size(); ++i) known[wanted[i]] = std::move(found[i]);
       state_->unsaved = true;
@@ -110,8 +111,8 @@ SourceLines Symbolizer::Source(const std::string& path, int line, int64_t job_st
   const std::string key = absl::StrCat(job_start_unix_seconds, ":", line, ":", path);
   if (const auto stored = sources.find(key); stored != sources.end()) return stored->second;
 
-  SourceLines source =
-      LinesAround(line < 1 ? "" : SourceAsItRan(path, job_start_unix_seconds), line);
+  SourceLines source = LinesAround(
+      line < 1 ? "" : SourceAsItRan(state_->file_root + path, job_start_unix_seconds), line);
   if (!source.lines.empty()) {
     sources[key] = source;
     state_->unsaved = true;

@@ -37,7 +37,8 @@ struct SourceLines {
 class Symbolizer {
  public:
   // Loads what earlier runs stored in `capture_folder`; a damaged store counts as empty.
-  explicit Symbolizer(const std::string& capture_folder);
+  // `file_root` is put before the paths of libraries and sources.
+  explicit Symbolizer(const std::string& capture_folder, const std::string& file_root = "");
   ~Symbolizer();
 
   // `addresses` are ELF virtual addresses that lie inside an instruction. Each is looked up once

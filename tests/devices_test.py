@@ -1,18 +1,133 @@
-"""Device pools are reported apart from host memory, tested with no GPU on a real BFCAllocator."""
+"""Devices are judged like the host: TensorFlow's real GPU allocators, on a stand-in driver."""
 
+import functools
 import json
 
 import pytest
 
+import fake_gpu
 import harness
 import jobs
 
+SCRIPT = harness.PROGRAMS / "gpu_jobs.py"
+MIB = 1 << 20
 FLAGS = """
 import json, tensorflow as tf
 print(json.dumps(tf.sysconfig.get_compile_flags() + tf.sysconfig.get_link_flags()))
 """
 
 
+@pytest.fixture(scope="module")
+def on_gpu(python, tmp_path_factory):
+    """`on_gpu(name, status=0, VARIABLE=...)` gives the capture of a job of gpu_jobs.py."""
+
+    @functools.cache
+    def record(name, status=0, **variables):
+        env = {**fake_gpu.environment(python), **variables}
+        folder = tmp_path_factory.mktemp(name)
+        return harness.record(folder, python, SCRIPT, name, env=env, status=status)
+
+    return record
+
+
+def assert_leaks(process, mark, device, mebibytes):
+    finding = process["findings"][0]
+    assert (process["verdict"], finding["device"]) == ("leak", device)
+    assert finding["bytes_per_iteration"] == pytest.approx(mebibytes * MIB, rel=0.05)
+    assert finding["location"]["line"] == harness.marked_line(SCRIPT, f"# {mark}")
+    assert finding["kept_by"]["name"] == "kept"
+    assert all(each["kind"] != "allocator-retention" for each in process["findings"])
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        pytest.param({}, id="default"),
+        pytest.param({"TF_FORCE_GPU_ALLOW_GROWTH": "true"}, id="growth"),
+        pytest.param({"TF_GPU_ALLOCATOR": "cuda_malloc_async"}, id="async"),
+    ],
+)
+def test_a_leak_on_the_gpu_is_the_headline(on_gpu, variables):
+    capture = on_gpu("leak", **variables)
+    process = capture.process()
+    assert_leaks(process, "leak", "GPU:0", 4)
+    assert process["live_bytes_per_iteration"] < 50_000
+    [device] = process["devices"]
+    assert device["limit_bytes"] > device["live_bytes"] >= 796 * MIB
+    assert "Leak on GPU:0" in capture.job.stderr
+
+
+def test_a_short_leak_between_two_longer_loops(on_gpu):
+    assert_leaks(on_gpu("short_leak").process(), "short_leak", "GPU:0", 4)
+
+
+def test_pinned_memory_is_the_hosts_and_counts_once(on_gpu):
+    process = on_gpu("pinned").process()
+    assert_leaks(process, "pinned", None, 1)
+    assert process["steady_bytes_per_iteration"] == pytest.approx(MIB, rel=0.05)
+
+
+def test_a_full_device_is_blamed_on_what_filled_it(on_gpu):
+    process = on_gpu("full", status=1).process()
+    death, finding = process["out_of_memory"], process["findings"][0]
+    assert (death["device"], death["requested_bytes"]) == ("GPU:0", 48 * MIB)
+    assert death["limit_bytes"] == 256 * MIB
+    assert death["largest_free_bytes"] == pytest.approx(32 * MIB, rel=0.01)
+    assert finding["live_bytes"] == pytest.approx(224 * MIB, rel=0.01)
+    assert finding["location"]["line"] == harness.marked_line(SCRIPT, "# full")
+
+
+@pytest.mark.slow
+def test_a_healthy_job_is_healthy(on_gpu):
+    assert on_gpu("healthy").process()["verdict"] == "healthy"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("allocator", ["bfc", "cuda_malloc_async"])
+def test_logical_devices_are_told_apart(on_gpu, allocator):
+    process = on_gpu("second_device", TF_GPU_ALLOCATOR=allocator).process()
+    assert_leaks(process, "second_device", "GPU:1", 4)
+    limits = {device["device"]: device["limit_bytes"] for device in process["devices"]}
+    assert limits["GPU:1"] == 1024 * MIB
+
+
+@pytest.mark.slow
+def test_fragmentation_is_told_from_a_full_device(on_gpu):
+    assert on_gpu("fragmented", status=1).process()["out_of_memory"]["kind"] == "fragmentation"
+
+
+@pytest.mark.slow
+def test_a_failure_that_the_job_catches_is_only_listed(on_gpu):
+    process = on_gpu("recovers").process()
+    assert (process["verdict"], process["out_of_memory"]) == ("healthy", None)
+    assert [each["requested_bytes"] for each in process["survived_failures"]] == [512 * MIB]
+
+
+@pytest.mark.slow
+def test_an_unknown_allocator_is_never_healthy(on_gpu):
+    process = on_gpu("leak", TF_GPU_ALLOCATOR="cuda_malloc").process()
+    assert process["verdict"] == "inconclusive"
+    assert any("cannot see" in warning for warning in process["warnings"])
+
+
+def test_a_memory_error_on_the_host_gets_a_post_mortem(tmp_path, python):
+    script = harness.write_script(
+        tmp_path,
+        """
+        import resource
+
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + (400 << 20),) * 2)
+        kept = [bytearray(32 << 20) for _ in range(8)]  # culprit
+        bytearray(256 << 20)
+        """,
+    )
+    process = harness.record(tmp_path / "capture", python, script, status=1).process()
+    assert process["out_of_memory"]["requested_bytes"] == pytest.approx(256 * MIB, abs=64)
+    assert process["findings"][0]["location"]["line"] == harness.marked_line(script)
+
+
+@pytest.mark.slow
 def test_a_leak_on_one_device_is_neither_the_hosts_nor_the_other_devices(
     tmp_path, python, tf_version
 ):

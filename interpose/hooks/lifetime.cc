@@ -22,6 +22,7 @@
 #include "interpose/recording/blocks.h"
 #include "interpose/recording/pending_calls.h"
 #include "interpose/recording/recorder.h"
+#include "interpose/system/agent_thread.h"
 #include "interpose/system/process_tree.h"
 
 namespace tfleak {
@@ -151,6 +152,7 @@ void FillHeader() {
 }
 
 __attribute__((constructor)) void OnLoad() {
+  if (OnAgentThread()) return;  // The agent begins the recording itself.
   std::string_view command_pid = Variable(kCommandPidVariable);
   is_command = TakeNumber(command_pid) == static_cast<uint64_t>(getpid());
   const void* interpreter = nullptr;

@@ -58,9 +58,11 @@ void UseGlibc() {
   if (is_mimalloc_block != nullptr) RouteByOwner<MimallocOrGlibc>();
 }
 
+bool resolving;
+bool adopted;
+
 // Returns false for the allocations of dlsym itself, which bears their failure.
 bool Resolve() {
-  static bool resolving = false;
   if (resolving) return false;
   resolving = true;
   next_allocator = Collect([](const char* name) { return dlsym(RTLD_NEXT, name); });
@@ -183,13 +185,20 @@ bool SwitchToTcmalloc(const char* path) {
   return true;
 }
 
+void AdoptRunningAllocator() {
+  // RTLD_NEXT would search only this library's own dependencies, and find glibc even under
+  // jemalloc.
+  next_allocator = Collect(FindDefinition);
+  resolving = adopted = true;
+}
+
 void IdentifyAllocator() {
   Resolve();
   // An address proves nothing, as an executable may hand out a stub of its own. A call does.
   const Allocator global = Collect([](const char* name) { return dlsym(RTLD_DEFAULT, name); });
   this_thread.sampler.countdown[0] = 2;
   global.free(global.malloc(1));
-  in_front = this_thread.sampler.countdown[0] == 2;
+  in_front = !adopted && this_thread.sampler.countdown[0] == 2;
   this_thread.sampler = {};
   serving_module = LoadedModule::Containing(
       reinterpret_cast<uintptr_t>(in_front ? global.malloc : next_allocator.malloc));

@@ -29,6 +29,10 @@ extern Allocator next_allocator __attribute__((visibility("hidden")));
 // outside malloc. Returns whether it worked.
 bool SwitchToTcmalloc(const char* path);
 
+// For a library that was loaded into a running job: passes calls on to the allocator in force. Call
+// before anything else here.
+void AdoptRunningAllocator();
+
 // Finds out which allocator serves the process. Call once, outside malloc, after any switch.
 void IdentifyAllocator();
 

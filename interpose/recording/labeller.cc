@@ -130,8 +130,10 @@ uint32_t Labeller::StageOf(uintptr_t iterator, std::string_view path, bool is_ne
   if (stage == 0) {
     Catalog& catalog = writer_.catalog();
     const Labels& labels = this_thread.labels;
-    const uint32_t dataset =
-        labels.stage != 0 ? catalog.Get<StageRecord>(labels.stage).dataset : labels.dataset;
+    // A call that began during an earlier recording may have put back one of that one's ids.
+    const bool in_stage = labels.stage != 0 && labels.stage <= catalog.Count<StageRecord>();
+    uint32_t dataset = in_stage ? catalog.Get<StageRecord>(labels.stage).dataset : labels.dataset;
+    if (dataset > catalog.Count<DatasetOpRecord>()) dataset = 0;
     // Past the limit, pipelines are no longer told apart.
     const bool crowded = catalog.Count<StageRecord>() >= kMostStages;
     if (catalog.Count<StageRecord>() >= kStageBits) return 0;

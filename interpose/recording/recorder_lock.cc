@@ -55,6 +55,7 @@ void ForgetEarlierRecordings() {
   this_thread.recording = ended;
   Labels& labels = this_thread.labels;
   labels.step_op = labels.caller_slot = labels.stage = labels.dataset = 0;
+  labels.kernel_count = 0;  // A kernel may have ended while its destructor was not hooked.
   this_thread.loop = {};
 }
 

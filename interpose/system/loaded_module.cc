@@ -1,9 +1,12 @@
 #include "interpose/system/loaded_module.h"
 
+#include <sched.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 
 #include "interpose/system/raw_memory.h"
@@ -57,6 +60,14 @@ const link_map* FirstModule() { return _r_debug.r_map; }
 const link_map* NextModule(const link_map* module) {
   const link_map* next = __atomic_load_n(&module->l_next, __ATOMIC_RELAXED);
   return IsReadable(AddressOf(next), sizeof *next) && next->l_prev == module ? next : nullptr;
+}
+
+void* FindDefinition(const char* name) {
+  for (const link_map* map = FirstModule(); map != nullptr; map = NextModule(map)) {
+    const std::optional<LoadedModule> module = LoadedModule::Of(map);
+    if (void* address = module ? module->FindAddress(name) : nullptr) return address;
+  }
+  return nullptr;
 }
 
 std::optional<LoadedModule> LoadedModule::Of(const link_map* module) {
@@ -169,7 +180,8 @@ void* LoadedModule::FindAddress(const char* name) const {
   return symbol == nullptr ? nullptr : reinterpret_cast<void*>(info_.dlpi_addr + symbol->st_value);
 }
 
-uint64_t LoadedModule::Redirect(const Redirection* redirections, size_t count) const {
+uint64_t LoadedModule::Redirect(const Redirection* redirections, size_t count,
+                                Direction direction) const {
   // A relocation names its function by a symbol or, if bound at link time, by an offset. One bit
   // test dismisses nearly all of TensorFlow's million.
   constexpr uint64_t kBits = 4096;
@@ -179,7 +191,7 @@ uint64_t LoadedModule::Redirect(const Redirection* redirections, size_t count) c
   for (size_t i = 0; i < count; ++i) {
     const void* own = FindAddress(redirections[i].symbol);
     const bool own_copy =
-        own != nullptr && redirections[i].target != nullptr && own != redirections[i].target;
+        own != nullptr && !redirections[i].takes_all() && own != redirections[i].target;
     symbols[i] = own_copy ? 0 : SymbolIndex(redirections[i].symbol, true);
     if (symbols[i] != 0) want(symbols[i]);
     if (own != nullptr) want((AddressOf(own) - info_.dlpi_addr) / 2);
@@ -199,12 +211,17 @@ uint64_t LoadedModule::Redirect(const Redirection* redirections, size_t count) c
         continue;
       }
       for (size_t i = 0; i < count; ++i) {
-        const uintptr_t target = AddressOf(redirections[i].target);
+        const Redirection& row = redirections[i];
         const bool named = symbol != 0 && symbol == symbols[i];
+        if (!named && symbol != 0) continue;
+        if (direction == Direction::kBack) {
+          if (Load(slot) == AddressOf(row.wrapper)) Store(slot, row.target);
+          continue;
+        }
         const bool not_bound_yet = named && type == R_X86_64_JUMP_SLOT && Contains(Load(slot));
         const bool matches =
-            target == 0 ? named : (named || symbol == 0) && (Load(slot) == target || not_bound_yet);
-        if (matches && Store(slot, redirections[i].wrapper)) applied |= uint64_t{1} << i;
+            row.takes_all() ? named : Load(slot) == AddressOf(row.target) || not_bound_yet;
+        if (matches && Store(slot, row.wrapper)) applied |= uint64_t{1} << i;
       }
     }
   }
@@ -257,10 +274,16 @@ bool LoadedModule::Store(uintptr_t slot, const void* value) const {
   }
   void* pages = reinterpret_cast<void*>(page);
   if (!writable || slot % sizeof value != 0) return false;
-  if (sealed && mprotect(pages, kPageBytes, PROT_READ | PROT_WRITE) != 0) return false;
-  __atomic_store_n(reinterpret_cast<const void**>(slot), value, __ATOMIC_RELEASE);
-  if (sealed) mprotect(pages, kPageBytes, PROT_READ);
-  return true;
+  // One thread must not seal a page that another has just opened. A child of a fork finds its
+  // parent's number here, and need not wait.
+  static std::atomic<pid_t> storing;
+  const pid_t self = getpid();
+  while (storing.exchange(self) == self) sched_yield();
+  const bool open = !sealed || mprotect(pages, kPageBytes, PROT_READ | PROT_WRITE) == 0;
+  if (open) __atomic_store_n(reinterpret_cast<const void**>(slot), value, __ATOMIC_RELEASE);
+  if (open && sealed) mprotect(pages, kPageBytes, PROT_READ);
+  storing = 0;
+  return open;
 }
 
 }  // namespace tfleak

@@ -27,7 +27,16 @@ struct Redirection {
   // Only references that lead here are changed. If null, all references to the symbol are.
   const void* target;
   const void* wrapper;
+  bool any_copy = false;  // All are changed anyway: the function is inline, and has many copies.
+
+  bool takes_all() const { return any_copy || target == nullptr; }
 };
+
+enum class Direction { kToWrappers, kBack };
+
+// The first module's definition of a symbol, which for the modules that a process starts with is
+// the one in force. Unlike dlsym it never gives an executable's stub. Null if there is none.
+void* FindDefinition(const char* name);
 
 // The caller makes sure that the module stays loaded.
 class LoadedModule {
@@ -55,7 +64,8 @@ class LoadedModule {
   // relocating the module. Takes at most kMostRedirections, and returns a bit for each that
   // applied.
   static constexpr size_t kMostRedirections = 64;
-  uint64_t Redirect(const Redirection* redirections, size_t count) const;
+  uint64_t Redirect(const Redirection* redirections, size_t count,
+                    Direction direction = Direction::kToWrappers) const;
 
   // This module's own, unexported virtual table for the class that `table` serves, or null. The
   // class must have one base. Reads all relocations and many type names.

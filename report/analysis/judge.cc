@@ -106,14 +106,33 @@ bool IsPythonWithoutLoop(const Profile& profile, double within_seconds) {
 bool MayBeSetUp(const Profile& profile, const Growth& growth) {
   const Contexts& contexts = profile.contexts;
   if (growth.evidence.steady_bytes < kLeastLeak) {
-    return IsPythonWithoutLoop(profile, HUGE_VAL) && !growth.bounded.empty() && growth.bounded[0].cause->scope == Cause::kData;
+    return IsPythonWithoutLoop(profile, HUGE_VAL) && !growth.bounded.empty() &&
+           growth.bounded[0].cause->scope == Cause::kData;
   }
   const MeasuredGroup& group = growth.steady[0];
-  if (!IsPythonWithoutLoop(profile, kLongestSetUpSeconds) || (group.keeper != nullptr && IsUsersContainer(*group.keeper))) return false;
+  if (!IsPythonWithoutLoop(profile, kLongestSetUpSeconds) ||
+      (group.keeper != nullptr && IsUsersContainer(*group.keeper)))
+    return false;
   return std::none_of(group.members.begin(), group.members.end(), [&](const Member& member) {
     const uint32_t stack = contexts.capture.contexts[member.context].python;
     return stack == 0 || contexts.stacks.IsUsers(stack);
   });
+}
+
+// Blocks from before an attach are freed unseen, so a full buffer that turns over seems to grow.
+// Real growth also makes its keeper longer, or the process larger.
+bool MayBeTurnover(const Profile& profile, const Growth& growth, const Judgement& judgement) {
+  const std::vector<NoteRecord>& notes = profile.contexts.capture.notes;
+  const auto says_attached = [](const NoteRecord& note) {
+    return note.kind == NoteKind::kAttached;
+  };
+  if (growth.steady.empty() || std::none_of(notes.begin(), notes.end(), says_attached))
+    return false;
+  const Keeper* keeper = growth.steady[0].keeper;
+  const bool has_lengths = keeper != nullptr && keeper->lengths.size() >= 2;
+  if (has_lengths && keeper->lengths.back().items > keeper->lengths.front().items) return false;
+  if (!judgement.device.empty()) return has_lengths;
+  return judgement.evidence.rss_growth_bytes < judgement.evidence.steady_bytes * kLeastShareInRss;
 }
 
 bool IsOfNote(const MeasuredGroup& group, const Evidence& evidence) {
@@ -142,7 +161,8 @@ Judgement Judge(const Profile& profile, const std::string& device, const Growth&
   const Loop& loop = profile.loop;
   Judgement judgement{device};
   Evidence& evidence = judgement.evidence = growth.evidence;
-  const bool saw_nothing = IsPythonWithoutLoop(profile, kLeastSeconds) && growth.steady.empty() && evidence.garbage_bytes == 0;
+  const bool saw_nothing = IsPythonWithoutLoop(profile, kLeastSeconds) && growth.steady.empty() &&
+                           evidence.garbage_bytes == 0;
   evidence.length = saw_nothing ? Evidence::Length::kTooBrief : loop.length;
   evidence.passes = loop.iterations.count;
   evidence.ran_out = ran_out;
@@ -168,6 +188,7 @@ Judgement Judge(const Profile& profile, const std::string& device, const Growth&
     }
   }
   if (device.empty() && loop.size() >= 2) WeighRss(profile, timeline, judgement);
+  evidence.may_be_turnover = MayBeTurnover(profile, growth, judgement);
 
   const Ruling ruling = Decide(evidence);
   judgement.rule = ruling.rule;

@@ -36,6 +36,7 @@ constexpr Row kRules[] = {
      [](E e) { return e.length == Length::kTooFew; }},
     {{Rule::kGrowthWithoutLoop, Verdict::kInconclusive},
      [](E e) { return e.may_be_set_up && (Leaks(e) || e.filled_bytes >= kMostUnnoticed); }},
+    {{Rule::kTurnover, Verdict::kInconclusive}, [](E e) { return Leaks(e) && e.may_be_turnover; }},
     {{Rule::kEveryPassKeeps, Verdict::kLeak},
      [](E e) { return Leaks(e) && e.length == Length::kShort; }},
     {{Rule::kSteadyGrowth, Verdict::kLeak}, Leaks},

@@ -60,7 +60,13 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
           "Only ", Passes(evidence.passes),
           " ran, too few to tell a small leak from warm-up. Run at least 8, better 100.");
     case Rule::kGrowthWithoutLoop:
-      return absl::StrCat("No loop was found, and memory grew by ", FormatBytes(std::max(evidence.steady_bytes, evidence.filled_bytes)), ", as it also does while a job loads or compiles. ", kMarkOrRunLonger);
+      return absl::StrCat("No loop was found, and memory grew by ",
+                          FormatBytes(std::max(evidence.steady_bytes, evidence.filled_bytes)),
+                          ", as it also does while a job loads or compiles. ", kMarkOrRunLonger);
+    case Rule::kTurnover:
+      return absl::StrCat(FormatBytes(evidence.steady_bytes),
+                          " made since the attach is still alive, but the job is hardly larger. A "
+                          "full buffer may only be replacing older blocks. Attach for longer.");
     case Rule::kEveryPassKeeps:
       return absl::StrCat(
           "Each of the ", Passes(evidence.passes),

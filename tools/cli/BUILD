@@ -39,6 +39,7 @@ cc_library(
     name = "commands",
     srcs = [
         "ab.cc",
+        "attach.cc",
         "check.cc",
         "console.cc",
         "diff.cc",
@@ -51,6 +52,7 @@ cc_library(
         "watch.cc",
     ],
     hdrs = [
+        "attach.h",
         "commands.h",
         "console.h",
     ],
@@ -58,6 +60,7 @@ cc_library(
         ":job",
         ":recording",
         ":variants",
+        "//capture:byte_size",
         "//capture:folder",
         "//capture:variables",
         "//report:analyze",
@@ -74,6 +77,7 @@ cc_library(
         "//report/render:pprof",
         "//report/render:terminal",
         "//report/render:text",
+        "//tools/attach:session",
         "@prefix//:absl",
     ],
 )

@@ -10,6 +10,7 @@
 #include "CLI/CLI.hpp"
 #include "capture/byte_size.h"
 #include "capture/variables.h"
+#include "tools/cli/attach.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console.h"
 #include "tools/cli/recording.h"
@@ -102,6 +103,33 @@ CLI::App& AddRun(CLI::App& app, RunOptions& options) {
   AddVariable(run, options.job, "--allocator", kAllocatorVariable, "glibc|tcmalloc",
               "Send all allocations to this allocator");
   return run;
+}
+
+CLI::App& AddAttach(CLI::App& app, AttachOptions& options) {
+  CLI::App& attach = AddCommand(app, "attach", "Diagnose a job that is already running",
+                                "  tfleak attach 4242\n"
+                                "  tfleak attach 4242 -o capture --for 10m");
+  attach.add_option("PID", options.pid, "The job's process")
+      ->required()
+      ->type_name("")
+      ->check(CLI::Range(1, 1 << 30).description(""));
+  attach.add_option("-o,--output", options.folder, "The capture folder (default: a new one here)")
+      ->type_name("DIR");
+  const auto limit = [&options](const std::string& text) {
+    options.duration = ParseDuration(text);
+    if (!options.duration)
+      throw CLI::ValidationError("--for", "needs a duration such as 90s or 5m");
+  };
+  CLI::Option* duration =
+      attach
+          .add_option_function<std::string>("--for", limit, "Record at most so long (default: 5m)")
+          ->type_name("DURATION");
+  attach.add_option("--iterations", options.iterations, "Record so many iterations")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1000000000).description(""))
+      ->excludes(duration);
+  AddChoice(attach, "--format", options.format, {"text", "json"}, "Default: text");
+  return attach;
 }
 
 CLI::App& AddAb(CLI::App& app, AbOptions& options) {
@@ -217,6 +245,7 @@ int Main(Words arguments) {
   app.set_version_flag("--version", std::string("tfleak ") + kVersion);
   app.require_subcommand(0, 1);
   RunOptions run_options;
+  AttachOptions attach_options;
   ReportOptions report_options;
   SummaryOptions summary_options;
   AbOptions ab_options;
@@ -224,6 +253,7 @@ int Main(Words arguments) {
   CheckOptions check_options;
   WatchOptions watch_options;
   const CLI::App& run = AddRun(app, run_options);
+  const CLI::App& attach = AddAttach(app, attach_options);
   const CLI::App& report = AddReport(app, report_options);
   const CLI::App& summary = AddSummary(app, summary_options);
   const CLI::App& ab = AddAb(app, ab_options);
@@ -258,6 +288,7 @@ int Main(Words arguments) {
   }
 
   if (run) return RunCommand(std::move(run_options));
+  if (attach) return AttachCommand(attach_options);
   if (report) return ReportCommand(report_options);
   if (summary) return SummaryCommand(summary_options);
   if (ab) return AbCommand(ab_options);

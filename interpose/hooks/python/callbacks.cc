@@ -1,6 +1,7 @@
 #include "interpose/hooks/python/callbacks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "interpose/hooks/arrow.h"
 #include "interpose/hooks/between_passes.h"
@@ -37,6 +38,8 @@ const void* runtime_of_3_8;
 bool must_import;
 bool watching;
 Object* gc_module;
+Object* collection_callback;
+Object* exit_callback;
 
 // The time is left out of the loop's, or it would decide which of two loops ran longest.
 void Collect() {
@@ -96,10 +99,10 @@ Object* OnExit(Object*, Object*) {
   return api.build("");
 }
 
-void AddCallback(Object* function, Object* (*get_holder)(), const char* adder) {
+// Calls a method of the holder with the function.
+void ChangeCallback(Object* function, Object* (*get_holder)(), const char* method) {
   Object* holder = function == nullptr ? nullptr : get_holder();
-  if (holder != nullptr) Succeeded(api.call_method(holder, adder, "O", function));
-  Succeeded(function);
+  if (holder != nullptr) Succeeded(api.call_method(holder, method, "O", function));
   Succeeded(holder);
 }
 
@@ -135,6 +138,9 @@ Object* BuiltinModule(const char* name) {
   return copy;
 }
 
+Object* CollectionCallbacks() { return api.attribute(gc_module, "callbacks"); }
+Object* AtexitModule() { return BuiltinModule("atexit"); }
+
 void InstallCallbacks(bool urgent) {
   static Method on_exit = {"tfleak_on_exit", OnExit, kPositionalArguments, nullptr};
   static int looks_since_import;
@@ -149,13 +155,12 @@ void InstallCallbacks(bool urgent) {
   if (!urgent && looks_since_import == 1 && !(IsImported("gc") && IsImported("atexit"))) return;
   watching = true;
   FinishSetup(kInstallCallbacks);
-  gc_module = BuiltinModule("gc");
+  if (gc_module == nullptr) gc_module = BuiltinModule("gc");
   if (gc_module == nullptr) return api.clear_error();
-  AddCallback(
-      NewCollectionCallback(), [] { return api.attribute(gc_module, "callbacks"); }, "append");
-  AddCallback(
-      api.new_function(&on_exit, nullptr, nullptr), [] { return BuiltinModule("atexit"); },
-      "register");
+  if (collection_callback == nullptr) collection_callback = NewCollectionCallback();
+  ChangeCallback(collection_callback, CollectionCallbacks, "append");
+  if (exit_callback == nullptr) exit_callback = api.new_function(&on_exit, nullptr, nullptr);
+  ChangeCallback(exit_callback, AtexitModule, "register");
 }
 
 int RunPendingWork(void*) {
@@ -195,6 +200,17 @@ void PreparePythonCallbacks(bool listen_for_stop) {
   EnablePendingCalls(QueuePendingWork, kInstallCallbacks | kLookForTensorFlow |
                                            (must_import ? kImportModules : 0U) |
                                            (listen_for_stop ? kListenForStop : 0U));
+}
+
+void InstallPythonCallbacks() {
+  if (!watching) InstallCallbacks(true);
+}
+
+void RemovePythonCallbacks() {
+  UnwrapPymalloc();
+  if (!std::exchange(watching, false)) return;
+  ChangeCallback(collection_callback, CollectionCallbacks, "remove");
+  ChangeCallback(exit_callback, AtexitModule, "unregister");
 }
 
 }  // namespace tfleak

@@ -8,6 +8,10 @@ namespace tfleak {
 // Call once after FindPython, outside malloc.
 void PreparePythonCallbacks(bool listen_for_stop);
 
+// For a recording that begins and ends while the job runs. They need the GIL, on any thread.
+void InstallPythonCallbacks();
+void RemovePythonCallbacks();
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_INTERPOSE_HOOKS_PYTHON_CALLBACKS_H_

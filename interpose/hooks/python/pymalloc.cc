@@ -28,6 +28,7 @@ struct ArenaAllocator {
 
 PythonAllocator wrapped[3];
 ArenaAllocator wrapped_arenas;
+ArenaAllocator arena_wrapper;
 bool ever_called;
 
 Domain DomainOf(size_t size) {
@@ -79,24 +80,38 @@ PythonAllocator Wrapper() {
 void WrapArenas() {
   void (*get)(ArenaAllocator*) = nullptr;
   void (*set)(ArenaAllocator*) = nullptr;
-  if (wrapped_arenas.allocate != nullptr ||
-      !Bind(get, RTLD_DEFAULT, "PyObject_GetArenaAllocator") ||
+  if (arena_wrapper.allocate != nullptr || !Bind(get, RTLD_DEFAULT, "PyObject_GetArenaAllocator") ||
       !Bind(set, RTLD_DEFAULT, "PyObject_SetArenaAllocator")) {
     return;
   }
   get(&wrapped_arenas);
-  ArenaAllocator wrapper = {wrapped_arenas.context,
-                            [](void* context, size_t size) {
-                              void* arena = Unseen(wrapped_arenas.allocate, context, size);
-                              if (arena != nullptr)
-                                counters.python_arena_bytes += static_cast<int64_t>(size);
-                              return arena;
-                            },
-                            [](void* context, void* arena, size_t size) {
-                              counters.python_arena_bytes -= static_cast<int64_t>(size);
-                              Unseen(wrapped_arenas.free, context, arena, size);
-                            }};
-  set(&wrapper);
+  arena_wrapper = {wrapped_arenas.context,
+                   [](void* context, size_t size) {
+                     void* arena = Unseen(wrapped_arenas.allocate, context, size);
+                     if (arena != nullptr)
+                       counters.python_arena_bytes += static_cast<int64_t>(size);
+                     return arena;
+                   },
+                   [](void* context, void* arena, size_t size) {
+                     counters.python_arena_bytes -= static_cast<int64_t>(size);
+                     Unseen(wrapped_arenas.free, context, arena, size);
+                   }};
+  set(&arena_wrapper);
+}
+
+void UnwrapArenas() {
+  void (*get)(ArenaAllocator*) = nullptr;
+  void (*set)(ArenaAllocator*) = nullptr;
+  if (arena_wrapper.allocate == nullptr || !Bind(get, RTLD_DEFAULT, "PyObject_GetArenaAllocator") ||
+      !Bind(set, RTLD_DEFAULT, "PyObject_SetArenaAllocator")) {
+    return;
+  }
+  ArenaAllocator current{};
+  get(&current);
+  if (current.allocate != arena_wrapper.allocate) return;
+  set(&wrapped_arenas);
+  arena_wrapper = {};
+  counters.python_arena_bytes = 0;
 }
 
 }  // namespace
@@ -120,6 +135,27 @@ bool WrapPymalloc() {
     set(domain, &wrapper);
   }
   return true;
+}
+
+void UnwrapPymalloc() {
+  void (*get)(int, PythonAllocator*) = nullptr;
+  void (*set)(int, PythonAllocator*) = nullptr;
+  if (!Bind(get, RTLD_DEFAULT, "PyMem_GetAllocator") ||
+      !Bind(set, RTLD_DEFAULT, "PyMem_SetAllocator"))
+    return;
+  PythonAllocator memory{};
+  PythonAllocator objects{};
+  get(kMemoryDomain, &memory);
+  get(kObjectDomain, &objects);
+  if (memory.malloc != Wrapper<kMemoryDomain>().malloc ||
+      objects.malloc != Wrapper<kObjectDomain>().malloc) {
+    // Wrapping a wrapper of ours would make it call itself.
+    ever_called = ever_called || wrapped[kObjectDomain].malloc != nullptr;
+    return;
+  }
+  for (const int domain : {kMemoryDomain, kObjectDomain}) set(domain, &wrapped[domain]);
+  UnwrapArenas();
+  ever_called = false;
 }
 
 }  // namespace tfleak

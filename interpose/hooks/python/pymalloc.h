@@ -10,6 +10,9 @@ namespace tfleak {
 // Returns whether its objects are now seen.
 bool WrapPymalloc();
 
+// Takes the wrappers out again, unless something else has wrapped them since. Needs the GIL.
+void UnwrapPymalloc();
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_INTERPOSE_HOOKS_PYTHON_PYMALLOC_H_

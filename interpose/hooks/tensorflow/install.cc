@@ -1,11 +1,15 @@
 #include "interpose/hooks/tensorflow/install.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <utility>
 
 #include "interpose/hooks/lifetime.h"
 #include "interpose/hooks/tensorflow/pool_wrappers.h"
+#include "interpose/hooks/tensorflow/unseen_memory.h"
 #include "interpose/hooks/tensorflow/wrappers.h"
 #include "interpose/probes/tensorflow/objects.h"
 #include "interpose/recording/recorder.h"
@@ -41,6 +45,8 @@ size_t hooked_count;
 size_t examined_count;          // The length of the list last looked at,
 const link_map* examined_last;  // and its end.
 uint64_t applied;
+const char* (*get_version)();
+bool unhooked;
 
 // Puts the modules that may be TensorFlow's and are not hooked yet after those that are. The
 // executable counts, since it may call the C interface.
@@ -104,7 +110,8 @@ void HookPrivatePool(size_t count) {
   }
 }
 
-void Hook(size_t count) {
+// Rewrites the modules from `first` up to `end`.
+void Rewrite(size_t first, size_t end, Direction direction) {
   Redirection redirections[LoadedModule::kMostRedirections];
   Feature features[LoadedModule::kMostRedirections];
   size_t rows = 0;
@@ -113,17 +120,68 @@ void Hook(size_t count) {
       if (row.wrapper == nullptr || *row.real == nullptr || rows == std::size(redirections))
         continue;
       features[rows] = row.feature;
-      redirections[rows++] = {row.symbol, row.is_inline ? nullptr : *row.real, row.wrapper};
+      redirections[rows++] = {row.symbol, *row.real, row.wrapper, row.is_inline};
     }
   }
-  for (; hooked_count < count; ++hooked_count) {
-    const std::optional<LoadedModule> module = LoadedModule::Of(modules[hooked_count]);
-    const uint64_t bits = module ? module->Redirect(redirections, rows) : 0;
+  for (size_t at = first; at < end; ++at) {
+    const std::optional<LoadedModule> module = LoadedModule::Of(modules[at]);
+    const uint64_t bits = module ? module->Redirect(redirections, rows, direction) : 0;
     for (size_t i = 0; i < rows; ++i) applied |= (bits >> i & 1) << static_cast<int>(features[i]);
   }
 }
 
-void Describe(const char* version) {
+// Returns whether there was more of TensorFlow to hook.
+bool Look(bool start_recording) {
+  constexpr size_t kStackNeeded = 64 << 10;
+  const size_t listed = ListModules();
+  if (listed <= std::max<size_t>(hooked_count, 1) || StackRoom() < kStackNeeded) return false;
+  // A library's constructor holds the loader's lock, and may wait for a thread that comes here. It
+  // came here itself to start that thread, so the thread finds nothing new and takes no lock.
+  if (examined_count == listed && examined_last == modules[listed - 1]) return false;
+  examined_count = listed;
+  examined_last = modules[listed - 1];
+  // Waits for a dlopen on another thread, whose libraries are listed before they are relocated.
+  // Those listed then are complete, unless that dlopen failed and has taken them away again.
+  Dl_info ignored;
+  dladdr(&applied, &ignored);
+  const size_t count = std::min(listed, ListModules());
+  const auto version = Find<const char* (*)()>(count, "TF_Version");
+  if (version == nullptr) return false;
+  if (start_recording) StartRecording();
+  if (std::exchange(get_version, version) == nullptr) {
+    BindFunctions(count);
+    PreparePoolWrappers(version());
+    if (StartsWith(version(), "2.11.")) HookPrivatePool(count);
+  }
+  Rewrite(std::exchange(hooked_count, count), count, Direction::kToWrappers);
+  return true;
+}
+
+void WaitToLook() {
+  while (looking.exchange(true)) usleep(1000);
+}
+
+}  // namespace
+
+void LookForTensorFlow() {
+  if (TensorFlowIsSettled() || this_thread.busy || looking.exchange(true)) return;
+  const int error = errno;
+  if (!unhooked && Look(true)) DescribeTensorFlow();
+  errno = error;
+  looking = false;
+}
+
+void HookRunningTensorFlow() {
+  WaitToLook();
+  unhooked = false;
+  RestartChecksForUnseenMemory();
+  Look(false);
+  looking = false;
+}
+
+void DescribeTensorFlow() {
+  if (get_version == nullptr) return;
+  const char* const version = get_version();
   const Cluster cluster = FindCluster();
   const RecorderLock recorder;
   if (!recorder) return;
@@ -137,39 +195,11 @@ void Describe(const char* version) {
   }
 }
 
-void Look() {
-  constexpr size_t kStackNeeded = 64 << 10;
-  const size_t listed = ListModules();
-  if (listed <= std::max<size_t>(hooked_count, 1) || StackRoom() < kStackNeeded) return;
-  // A library's constructor holds the loader's lock, and may wait for a thread that comes here. It
-  // came here itself to start that thread, so the thread finds nothing new and takes no lock.
-  if (examined_count == listed && examined_last == modules[listed - 1]) return;
-  examined_count = listed;
-  examined_last = modules[listed - 1];
-  // Waits for a dlopen on another thread, whose libraries are listed before they are relocated.
-  // Those listed then are complete, unless that dlopen failed and has taken them away again.
-  Dl_info ignored;
-  dladdr(&applied, &ignored);
-  const size_t count = std::min(listed, ListModules());
-  const auto version = Find<const char* (*)()>(count, "TF_Version");
-  if (version == nullptr) return;
-  StartRecording();
-  if (hooked_count == 0) {
-    BindFunctions(count);
-    PreparePoolWrappers(version());
-    if (StartsWith(version(), "2.11.")) HookPrivatePool(count);
-  }
-  Hook(count);
-  Describe(version());
-}
-
-}  // namespace
-
-void LookForTensorFlow() {
-  if (TensorFlowIsSettled() || this_thread.busy || looking.exchange(true)) return;
-  const int error = errno;
-  Look();
-  errno = error;
+void UnhookTensorFlow() {
+  WaitToLook();
+  unhooked = true;
+  Rewrite(0, std::exchange(hooked_count, 0), Direction::kBack);
+  examined_count = 0;
   looking = false;
 }
 

@@ -11,6 +11,13 @@ namespace tfleak {
 // TensorFlow starts threads before it runs anything, so pthread_create is always in time.
 void LookForTensorFlow();
 
+// For a job that is under way. The first hooks what is loaded and starts no recording; the second
+// notes the version and what could not be hooked. After the third, TensorFlow is left alone until
+// the first is called again.
+void HookRunningTensorFlow();
+void DescribeTensorFlow();
+void UnhookTensorFlow();
+
 // Whether TensorFlow has been called, after which no more of it is looked for.
 bool TensorFlowIsSettled();
 

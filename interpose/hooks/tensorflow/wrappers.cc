@@ -158,8 +158,9 @@ template <int kRow>
 Word MakeContext(Word context, Word params, Word c, Word d, Word e, Word f, Word g, Word h) {
   Labels& labels = this_thread.labels;
   const int count = labels.kernel_count;
-  // One constructor may call the other.
-  if (count != 0 && AddressOf(labels.kernels[count - 1].context) == context)
+  // With no recording the destructor may not be hooked. And one constructor may call the other.
+  if (CurrentRecorder() == nullptr ||
+      (count != 0 && AddressOf(labels.kernels[count - 1].context) == context))
     return real<kRow>(context, params, c, d, e, f, g, h);
   if (ThreadStack().Contains(context) && count < Labels::kKernelDepth) {
     labels.kernels[count] = {reinterpret_cast<void*>(context), reinterpret_cast<void*>(params)};
@@ -233,8 +234,8 @@ Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   Recorder* const recorder = CurrentRecorder();
   uint32_t stage =
       recorder == nullptr || path.empty() ? 0 : recorder->labeller().RecentStageOf(iterator, path);
-  if (stage == 0) {
-    if (const RecorderLock locked; locked)
+  if (stage == 0 && recorder != nullptr) {
+    if (const RecorderLock locked; locked.get() == recorder)
       stage = locked->labeller().StageOf(iterator, path, false);
   }
   if (stage != 0) recorder->labeller().CountElement(stage);
