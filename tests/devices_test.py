@@ -71,8 +71,8 @@ def test_a_full_device_is_blamed_on_what_filled_it(on_gpu):
     process = on_gpu("full", status=1).process()
     death, finding = process["out_of_memory"], process["findings"][0]
     assert (death["device"], death["requested_bytes"]) == ("GPU:0", 48 * MIB)
-    assert death["limit_bytes"] == 256 * MIB
-    assert death["largest_free_bytes"] == pytest.approx(32 * MIB, rel=0.01)
+    # The pool gives the last block all that is left, as that is under twice its size.
+    assert death["limit_bytes"] == death["in_use_bytes"] == 256 * MIB
     assert finding["live_bytes"] == pytest.approx(224 * MIB, rel=0.01)
     assert finding["location"]["line"] == harness.marked_line(SCRIPT, "# full")
 
