@@ -45,8 +45,7 @@ bool WasGatheredByLibrary(const Profile& profile, const MeasuredGroup& group) {
 // A loop that trains could have run for any time, so what it keeps is a leak whatever follows.
 bool WasLoaded(const Profile& profile, MeasuredGroup& group) {
   const Loop& loop = profile.loop;
-  if (loop.is_time() || loop.changes_variables)
-    return false;
+  if (loop.is_time() || loop.changes_variables) return false;
   // A few passes that precede the work are its warm-up, whatever they fill.
   if (loop.length == Evidence::Length::kShort && group.cause->scope == Cause::kStore)
     return loop.work_followed;

@@ -172,7 +172,8 @@ constexpr Cause kLibraryCauses[] = {
      "is restored."},
     {"dataset-saving", Cause::kStructure, [](S s, F) { return s.Has(kDatasetSaving); },
      "Graph|EagerContext",
-     "Each Dataset.save traces a function, which TensorFlow keeps in its default graph. That is a leak inside TensorFlow.",
+     "Each Dataset.save traces a function, which TensorFlow keeps in its default graph. That is a "
+     "leak inside TensorFlow.",
      "Save once, with a shard_func to split the data; or write TFRecord files, or save in a child "
      "process."},
     {"onednn-cache", Cause::kStore, [](S s, F) { return s.Has(kOneDnn) && !IsTensor(s); }, "*",

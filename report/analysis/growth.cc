@@ -282,7 +282,8 @@ Growth MeasureGrowth(const Profile& profile, const std::string& device) {
       Sum(profile, blocks, growth.from, Part::kAll).RateWithInterval(profile.sample_gap);
   // The cells of a notebook, and the passes that prepare later work, are meant to differ.
   const bool prepares = loop.work_followed && !loop.changes_variables;
-  if (loop.length == Evidence::Length::kShort && loop.record.kind != LoopKind::kCell && !prepares) growth.evidence.uneven_bytes = KeptBySeveralPasses(profile, owned);
+  if (loop.length == Evidence::Length::kShort && loop.record.kind != LoopKind::kCell && !prepares)
+    growth.evidence.uneven_bytes = KeptBySeveralPasses(profile, owned);
   std::stable_sort(growth.bounded.begin(), growth.bounded.end(),
                    [](const auto& a, const auto& b) { return a.bytes > b.bytes; });
   for (const MeasuredGroup& group : growth.bounded)

@@ -85,7 +85,8 @@ Measurements Measure(const Runs& runs, int64_t warm_up, int64_t iterations, bool
   return {SpreadOf(peak), SpreadOf(rss), SpreadOf(live), SpreadOf(seconds), SpreadOf(devices)};
 }
 
-void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs, int64_t warm_up, int64_t iterations, VariantResult& result) {
+void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs, int64_t warm_up,
+           int64_t iterations, VariantResult& result) {
   const ProcessReport& model = TypicalRun(baseline);
   const auto explain = [&](const std::string& why) {
     if (result.detail.empty()) result.detail = why;
@@ -99,7 +100,8 @@ void Judge(const Runs& baseline, VariantStatus baseline_status, const Runs& runs
   const bool timed = model.iterations.source == IterationSource::kTime;
   if (!timed && result.iterations < iterations / 2) return;
 
-  const EffectSize size = MeasureEffect(baseline, runs, warm_up, std::min(iterations, result.iterations));
+  const EffectSize size =
+      MeasureEffect(baseline, runs, warm_up, std::min(iterations, result.iterations));
   const bool helps = size.effect == Effect::kCures || size.effect == Effect::kImproves;
   // Ending early, or failing where the baseline does not, also keeps memory low.
   const bool fell_short =
@@ -173,7 +175,8 @@ Experiment CompareVariants(const std::vector<VariantTrials>& variants) {
     if (runs[i].empty()) continue;
     result.measurements = Measure(runs[i], experiment.warm_up, iterations, kernel_peak);
     if (i > 0 && model != nullptr) {
-      Judge(baseline, experiment.variants.front().status, runs[i], experiment.warm_up, iterations, result);
+      Judge(baseline, experiment.variants.front().status, runs[i], experiment.warm_up, iterations,
+            result);
     }
     if (result.effect == Effect::kCures) experiment.cured_by.push_back(result.name);
   }

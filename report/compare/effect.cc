@@ -32,7 +32,8 @@ struct Yardstick {
   }
 };
 
-Yardstick ChooseYardstick(const Runs& baseline, const Runs& variant, int64_t warm_up, int64_t iterations) {
+Yardstick ChooseYardstick(const Runs& baseline, const Runs& variant, int64_t warm_up,
+                          int64_t iterations) {
   const Verdict verdict = TypicalRun(baseline).verdict;
   Yardstick stick = {Gauge::kLive, verdict == Verdict::kGcCycles, warm_up, iterations};
   if (verdict == Verdict::kAllocatorRetention) stick.gauge = Gauge::kRss;
@@ -92,12 +93,14 @@ int64_t Covered(const ProcessReport& run, int64_t iterations) {
   return std::min(iterations, run.iterations.count);
 }
 
-EffectSize MeasureEffect(const Runs& baseline, const Runs& variant, int64_t warm_up, int64_t iterations) {
+EffectSize MeasureEffect(const Runs& baseline, const Runs& variant, int64_t warm_up,
+                         int64_t iterations) {
   const Verdict verdict = TypicalRun(baseline).verdict;
   const Verdict variant_verdict = TypicalRun(variant).verdict;
   if (verdict == Verdict::kInconclusive || variant_verdict == Verdict::kInconclusive) return {};
 
-  const Yardstick stick = ChooseYardstick(baseline, variant, std::min(warm_up, iterations / 2), iterations);
+  const Yardstick stick =
+      ChooseYardstick(baseline, variant, std::min(warm_up, iterations / 2), iterations);
   const Spread before = stick.Measure(baseline);
   const Spread after = stick.Measure(variant);
   EffectSize size = {Effect::kNone, before.median, after.median, stick.first > 0};

@@ -35,8 +35,10 @@ struct EffectSize {
   bool too_coarse = false;  // Unknown, as the variant kept too few points of these iterations.
 };
 
-// Over the first `iterations`, less `warm_up`. Every run of the variant must beat every run of the baseline.
-EffectSize MeasureEffect(const Runs& baseline, const Runs& variant, int64_t warm_up, int64_t iterations);
+// Over the first `iterations`, less `warm_up`. Every run of the variant must beat every run of the
+// baseline.
+EffectSize MeasureEffect(const Runs& baseline, const Runs& variant, int64_t warm_up,
+                         int64_t iterations);
 
 }  // namespace tfleak
 
