@@ -64,18 +64,18 @@ constexpr Merit kMerits[] = {
 };
 
 void GrantDetail(MappedVector<Series>& series, uint64_t full_detail) {
-  MappedVector<Series*> ranking;
-  for (Series& each : series) {
-    if (each.last_clock != 0) ranking.Push(&each);
+  MappedVector<uint32_t> ranking;
+  for (uint32_t i = 0; i < series.size(); ++i) {
+    if (series[i].last_clock != 0) ranking.Push(i);
   }
   for (const Merit& merit : kMerits) {
-    std::sort(ranking.begin(), ranking.end(), [&](const Series* a, const Series* b) {
-      return std::pair(merit.measure(*a), a) > std::pair(merit.measure(*b), b);
+    std::sort(ranking.begin(), ranking.end(), [&](uint32_t a, uint32_t b) {
+      return std::pair(merit.measure(series[a]), a) > std::pair(merit.measure(series[b]), b);
     });
     for (size_t i = 0; i < std::min(merit.remembered, ranking.size()); ++i) {
-      if (merit.measure(*ranking[i]) == 0) break;
-      ranking[i]->detail =
-          std::max(ranking[i]->detail, i < merit.detailed ? full_detail : kSlightDetail);
+      Series& ranked = series[ranking[i]];
+      if (merit.measure(ranked) == 0) break;
+      ranked.detail = std::max(ranked.detail, i < merit.detailed ? full_detail : kSlightDetail);
     }
   }
 }

@@ -15,6 +15,7 @@ enum PendingWork : unsigned {
   kSearchKeepers = 32,
   kStartFileThread = 64,
   kHookArrow = 128,
+  kRunFirstAtExit = 256,
 };
 
 // `queue` calls Py_AddPendingCall and returns whether that worked. `setup` is the work that

@@ -163,6 +163,15 @@ void InstallCallbacks(bool urgent) {
   ChangeCallback(exit_callback, AtexitModule, "register");
 }
 
+// The latest `atexit` function runs first. Those of IPython and pyplot empty their containers, so
+// once the job is seen to grow, the search at its end goes before them.
+void RunFirstAtExit() {
+  if (const RecorderLock recorder; !recorder || recorder->InImporter()) return;
+  FinishSetup(kRunFirstAtExit);
+  ChangeCallback(exit_callback, AtexitModule, "unregister");
+  ChangeCallback(exit_callback, AtexitModule, "register");
+}
+
 int RunPendingWork(void*) {
   const unsigned work = TakePendingWork();
   if (!python.running()) return 0;
@@ -178,6 +187,7 @@ int RunPendingWork(void*) {
   if ((work & (kInstallCallbacks | kLookForTensorFlow)) != 0) LookForTensorFlow();
   if (TensorFlowIsSettled()) FinishSetup(kLookForTensorFlow);
   if ((work & kSearchKeepers) != 0) SearchForKeepers(SearchOccasion::kPendingCall);
+  if ((work & kRunFirstAtExit) != 0 && watching) RunFirstAtExit();
   if ((work & kCollectGarbage) != 0 && gc_module != nullptr) Collect();
   return 0;
 }
@@ -197,7 +207,7 @@ void PreparePythonCallbacks(bool listen_for_stop) {
   // safe.
   must_import = python.layout->minor < kFirstWithSharedState && !python.running();
   if (python.layout->minor == 8) Bind(runtime_of_3_8, RTLD_DEFAULT, "_PyRuntime");
-  EnablePendingCalls(QueuePendingWork, kInstallCallbacks | kLookForTensorFlow |
+  EnablePendingCalls(QueuePendingWork, kInstallCallbacks | kLookForTensorFlow | kRunFirstAtExit |
                                            (must_import ? kImportModules : 0U) |
                                            (listen_for_stop ? kListenForStop : 0U));
 }
