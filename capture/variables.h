@@ -53,7 +53,8 @@ constexpr std::optional<LoopName> ParseLoopName(std::string_view text) {
     line = line * 10 + (text[i] - '0');
   }
   if (line == 0) return std::nullopt;
-  return LoopName{{text.data(), colon}, line};
+  text.remove_suffix(text.size() - colon);
+  return LoopName{text, line};
 }
 
 }  // namespace tfleak

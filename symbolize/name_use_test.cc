@@ -39,7 +39,7 @@ TEST(NameUse, ReadingTheWholeIsAUse) {
 
 TEST(NameUse, AnyTextIsScannedToItsEnd) {
   constexpr char kLetters[] = "x\"'\\#[]=(. \n";
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   for (int run = 0; run < 20000; ++run) {
     std::string source;
     while (random() % 24 != 0) source += kLetters[random() % (sizeof kLetters - 1)];

@@ -27,7 +27,7 @@ TEST(GrowthWatchTest, SeesASteadyRiseOfEitherMeasure) {
 }
 
 TEST(GrowthWatchTest, NoiseAndWarmUpSoonCountForNothing) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   const auto noisy = [&](int64_t) { return random() % 10000000; };
   const auto warming = [](int64_t pass) { return std::min<int64_t>(pass, 20) * 1000000; };
   EXPECT_LT(ShareGrowing(noisy, warming), 0.1);

@@ -58,7 +58,7 @@ TEST_F(MappingsTest, SplitsAMappingThatIsPartlyUnmappedOrReplaced) {
 }
 
 TEST_F(MappingsTest, AgreesWithATableOfPagesUnderRandomChanges) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   std::vector<uint32_t> owners(100);
   for (uint32_t change = 1; change <= 20000; ++change) {
     const size_t first = random() % 100;

@@ -13,11 +13,16 @@ namespace tfleak {
 inline constexpr uintptr_t kPageBytes = 4096;
 
 inline uintptr_t AddressOf(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+template <typename T>
+uintptr_t AddressOf(T* const* pointer) {
+  return reinterpret_cast<uintptr_t>(pointer);
+}
 
 // Unchecked.
 template <typename T = uintptr_t>
 T Load(uintptr_t address) {
   T value;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
   std::memcpy(static_cast<void*>(&value), reinterpret_cast<const void*>(address), sizeof value);
   return value;
 }

@@ -18,7 +18,7 @@ Evidence RandomEvidence(std::mt19937& random) {
 }
 
 TEST(Verdict, NothingThatLeaksOrWentUnseenIsHealthy) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): to be repeatable.
   int healthy = 0;
   for (int run = 0; run < 100000; ++run) {
     const Evidence evidence = RandomEvidence(random);

@@ -29,8 +29,8 @@ Json VariantJson(const VariantResult& variant) {
   add("rss_growth_bytes", &Measurements::rss_growth_bytes, whole);
   add("live_growth_bytes", &Measurements::live_growth_bytes, whole);
   add("seconds_per_iteration", &Measurements::seconds_per_iteration, [](double s) { return s; });
-  add("device_growth_bytes", &Measurements::device_growth_bytes, whole);
   json["spread"] = spread;
+  add("device_growth_bytes", &Measurements::device_growth_bytes, whole);
   return json;
 }
 
