@@ -55,7 +55,10 @@ double Log(double x) {
 double ChanceOfPick(double x) {
   if (x > 20) return 1;
   int halvings = 0;
-  for (; x > 1.0 / 32; x /= 2) ++halvings;
+  while (x > 1.0 / 32) {
+    x /= 2;
+    ++halvings;
+  }
   double chance = x * (1 - x * (1.0 / 2 - x * (1.0 / 6 - x * (1.0 / 24))));
   for (; halvings > 0; --halvings) chance *= 2 - chance;
   return chance;

@@ -133,7 +133,8 @@ bool SearchSchedule::DueAtFlush(int64_t live_bytes) const {
 
 // A job that probes for the largest batch fails on purpose, again and again.
 bool SearchSchedule::DueAtFailure() {
-  return ++failures_ <= kMostFailuresSearched || (failures_ & (failures_ - 1)) == 0;
+  ++failures_;
+  return failures_ <= kMostFailuresSearched || (failures_ & (failures_ - 1)) == 0;
 }
 
 bool SearchSchedule::MayPause(uint64_t page_table_bytes) const {

@@ -14,7 +14,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 constexpr int64_t kMiB = 1 << 20;
-const LoopTraits kInFunction = [] {
+constexpr LoopTraits kInFunction = [] {
   LoopTraits traits{};
   traits.in_function = true;
   return traits;

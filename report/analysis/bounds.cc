@@ -80,7 +80,8 @@ Series LiveBytesOf(const Capture& capture, const std::vector<Member>& members) {
 }
 
 void FindBound(const Profile& profile, MeasuredGroup& group) {
-  if ((group.ceiling = CeilingOfContainer(profile, group))) {
+  group.ceiling = CeilingOfContainer(profile, group);
+  if (group.ceiling) {
     group.bound = Bound::kLimit;
   } else if (WasLoaded(profile, group)) {
     group.bound = Bound::kLoaded;

@@ -90,9 +90,9 @@ void AddFigures(const Measured& measured, ProcessReport& report) {
 
 // Growth that is heading for a plateau which fits has no date.
 bool LevelsOff(const Judgement& judgement, double room) {
-  return !judgement.findings.empty() && judgement.findings[0].ceiling_bytes &&
-         static_cast<double>(*judgement.findings[0].ceiling_bytes -
-                             judgement.findings[0].live_bytes) < room;
+  if (judgement.findings.empty()) return false;
+  const Finding& top = judgement.findings[0];
+  return top.ceiling_bytes && static_cast<double>(*top.ceiling_bytes - top.live_bytes) < room;
 }
 
 void AddTimeLeft(const Profile& profile, ProcessReport& report) {

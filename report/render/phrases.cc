@@ -197,7 +197,7 @@ std::optional<int64_t> LimitOf(const ProcessReport& process, const std::string& 
 }
 
 std::string GrowthPhrase(const Finding& finding) {
-  const std::string size = FormatSize(finding.live_bytes);
+  std::string size = FormatSize(finding.live_bytes);
   if (finding.kind == Verdict::kGcCycles)
     return absl::StrCat(RatePhrase(finding.rate), ", up to ", size, " at once");
   if (finding.bound == Bound::kPile) return size + " at its peak, then it is freed";

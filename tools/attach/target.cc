@@ -61,10 +61,10 @@ std::string ExplainYama(int scope) {
 
 absl::StatusOr<std::unique_ptr<Target>> Target::Open(pid_t pid) {
   std::unique_ptr<Target> target(new Target(pid));
-  if (const absl::Status status = target->CheckStatus(); !status.ok()) return status;
+  if (absl::Status status = target->CheckStatus(); !status.ok()) return status;
   target->memory_ = open(target->Path("mem").c_str(), O_RDWR | O_CLOEXEC);
   if (target->memory_ < 0) return target->PermissionRefusal(errno);
-  if (const absl::Status status = target->FindModules(); !status.ok()) return status;
+  if (absl::Status status = target->FindModules(); !status.ok()) return status;
   return target;
 }
 

@@ -59,7 +59,7 @@ class Attachment {
       : options_(options), target_(target) {}
 
   absl::StatusOr<Report> Run() {
-    if (const absl::Status status = Start(); !status.ok()) return status;
+    if (absl::Status status = Start(); !status.ok()) return status;
     absl::StatusOr<SessionState> state = WaitWhile(AgentState::kStarting);
     if (state.ok() && state->agent == AgentState::kFlushed) return ReportOwnCapture(*state);
     if (state.ok() && state->job_is_gone) state = target_.Refusal("it has exited");
@@ -130,7 +130,7 @@ class Attachment {
   }
 
   absl::StatusOr<Report> Look() const {
-    if (const absl::Status copied = staging_ ? staging_->CopyCaptureTo(folder_) : absl::OkStatus();
+    if (absl::Status copied = staging_ ? staging_->CopyCaptureTo(folder_) : absl::OkStatus();
         !copied.ok())
       return copied;
     return AnalyzeFolder(folder_, analyze_);
@@ -175,7 +175,7 @@ class Attachment {
     if (std::filesystem::equivalent(own, folder_, ignored) ||
         (options_.folder.empty() && analyze_.file_root.empty()))
       return AnalyzeFolder(own, analyze_);
-    if (const absl::Status copied = CopyRunningCapture(own, folder_, state.pid); !copied.ok())
+    if (absl::Status copied = CopyRunningCapture(own, folder_, state.pid); !copied.ok())
       return copied;
     return AnalyzeFolder(folder_, analyze_);
   }
@@ -203,7 +203,7 @@ std::optional<absl::Duration> ParseDuration(const std::string& text) {
 }
 
 int AttachCommand(const AttachOptions& options) {
-  if (const absl::Status status = CheckVariables({}); !status.ok()) return Fail(status);
+  if (absl::Status status = CheckVariables({}); !status.ok()) return Fail(status);
   const absl::StatusOr<std::unique_ptr<Target>> target = Target::Open(options.pid);
   if (!target.ok()) return Fail(target.status());
   const sigset_t signals = StopSignals();
