@@ -153,7 +153,9 @@ def test_a_capture_moved_away_from_tensorflow_gives_the_same_reports(python, tmp
 
     def reports(folder):
         formats = ["text", "json", "html", "pprof", "folded"]
-        return {name: tfleak("report", folder, "--format", name).stdout for name in formats}
+        texts = {name: tfleak("report", folder, "--format", name).stdout for name in formats}
+        # The page offers commands for the folder that it was made from.
+        return texts | {"html": texts["html"].replace(f"tfleak report {folder} ", "")}
 
     # The job uses a TensorFlow of hard links, which can then be deleted.
     with tempfile.TemporaryDirectory(dir=harness.CACHE) as cluster:

@@ -48,6 +48,15 @@ std::string WithoutNamespaces(std::string name) {
   return name;
 }
 
+// Of nested classes, the outermost says whose it is, and the innermost what.
+std::string ClassName(const std::string& type) {
+  std::string name = WithoutNamespaces(type);
+  const size_t first = name.find("::");
+  const size_t last = name.rfind("::", name.find('<'));
+  if (last != std::string::npos && first < last) name.replace(first + 2, last - first - 2, "...");
+  return name;
+}
+
 bool IsLibraryObject(const Route& route) { return absl::StrContains(route.type, "."); }
 
 bool IsPlainAttribute(const Route& route) {
@@ -115,7 +124,7 @@ class Namer {
         (native == steps_.rend() || instance.pointers <= kMostPointersToOwnPart)) {
       Choose(graph - steps_.begin(), "tf.compat.v1.get_default_graph()");
     } else if (native != steps_.rend() && !is_own_part) {
-      Choose(steps_.rend() - native - 1, WithoutNamespaces((*native)->type));
+      Choose(steps_.rend() - native - 1, ClassName((*native)->type));
       // Any tensor leads to the eager context, so where the path happens to begin means nothing.
       keeper_.is_users = false;
       keeper_.file = keeper_.function = "";

@@ -144,7 +144,9 @@ std::string KeeperPhrase(const KeptBy& kept_by) {
     return "nothing: no pointer to these blocks is left";
   if (keeper.kind == Keeper::Kind::kGarbage) return "a reference cycle that no name leads to";
   std::vector<std::string> parts;
-  if (keeper.type != keeper.name) parts.push_back(ShortType(keeper.type));
+  const std::string type = ShortType(keeper.type);
+  if (keeper.type != keeper.name && !absl::EndsWith(keeper.name, "::" + type))
+    parts.push_back(type);
   if (kept_by.items) {
     parts.push_back(absl::StrCat(FormatCount(*kept_by.items),
                                  keeper.most_items ? " of " + FormatCount(*keeper.most_items) : "",

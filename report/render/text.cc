@@ -236,13 +236,16 @@ std::string RunTitle(const ProcessReport& process, size_t number, size_t count) 
 
 std::string RenderSummary(const Report& report, const TextOptions& options) {
   const ProcessReport& worst = report.processes.front();
-  const std::string top = ProcessTitle(worst, "tfleak: ", SeveralHosts(report)) +
-                          Diagnosis(worst, options.color) + Notes(report, options.color);
   const std::string hint = FullReportHint(report.folder, options.color);
   std::string text;
-  for (size_t others = kScreenLines / 3; others > 0; --others) {
-    text = absl::StrCat(top, OtherProcesses(report, 0, others, options.color), hint);
-    if (std::count(text.begin(), text.end(), '\n') <= kScreenLines) break;
+  // To fit the screen, other processes give way first, and then the keeper's path.
+  for (const KeeperPath path : {KeeperPath::kShown, KeeperPath::kLeftOut}) {
+    const std::string top = ProcessTitle(worst, "tfleak: ", SeveralHosts(report)) +
+                            Diagnosis(worst, options.color, path) + Notes(report, options.color);
+    for (size_t others = kScreenLines / 3; others > 0; --others) {
+      text = absl::StrCat(top, OtherProcesses(report, 0, others, options.color), hint);
+      if (std::count(text.begin(), text.end(), '\n') <= kScreenLines) return text;
+    }
   }
   return text;
 }

@@ -72,9 +72,10 @@ std::string VerdictLine(const ProcessReport& process, bool color) {
   return Paint(Wrap(Headline(process)), style, color);
 }
 
-std::string KeeperFields(const KeptBy& kept_by, bool color) {
+std::string KeeperFields(const KeptBy& kept_by, bool color, KeeperPath path) {
   const Keeper& keeper = kept_by.keeper;
   std::string text = Field("Kept by", KeeperPhrase(kept_by), color);
+  if (path == KeeperPath::kLeftOut) return text;
   if (keeper.kind == Keeper::Kind::kGarbage)
     return text + Field("", PathPhrase(keeper, 0, keeper.path.size()), color);
   const std::string onward = PathPhrase(keeper, keeper.link + 1, keeper.path.size());
@@ -85,9 +86,9 @@ std::string KeeperFields(const KeptBy& kept_by, bool color) {
   return text;
 }
 
-std::string FindingFields(const Finding& finding, bool color) {
-  std::string text =
-      (finding.kept_by ? KeeperFields(*finding.kept_by, color) : "") + Where(finding, color);
+std::string FindingFields(const Finding& finding, bool color, KeeperPath keeper_path) {
+  std::string text = (finding.kept_by ? KeeperFields(*finding.kept_by, color, keeper_path) : "") +
+                     Where(finding, color);
   text += Field("Also at", OtherLines(finding.other_locations), color);
   if (finding.kernel) text += Field("Kernel", KernelPhrase(*finding.kernel), color);
   if (finding.dataset) {
@@ -114,7 +115,7 @@ std::string FindingBrief(const Finding& finding) {
   return absl::StrCat(text, " (", finding.cause, ")");
 }
 
-std::string Diagnosis(const ProcessReport& process, bool color) {
+std::string Diagnosis(const ProcessReport& process, bool color, KeeperPath keeper_path) {
   std::string text = VerdictLine(process, color);
   const std::string reason = process.reason + " " + SensitivityPhrase(process);
   if (reason != " ") text += Wrap(reason);
@@ -123,7 +124,7 @@ std::string Diagnosis(const ProcessReport& process, bool color) {
     text += Field("Failed", FailurePhrase(process.out_of_memory->failure), color);
   if (const Finding* main = MainFinding(process)) {
     if (process.out_of_memory) text += Field("Largest", GrowthPhrase(*main), color);
-    text += FindingFields(*main, color);
+    text += FindingFields(*main, color, keeper_path);
     if (!main->kept_by && main->kind != Verdict::kAllocatorRetention)
       text += Field("Keeper", process.why_no_keepers, color);
     if (process.verdict == Verdict::kLeak && !process.out_of_memory) {

@@ -19,17 +19,21 @@ std::string ProcessTitle(const ProcessReport& process, std::string_view prefix, 
 // The headline in the colour of its verdict.
 std::string VerdictLine(const ProcessReport& process, bool color);
 
+enum class KeeperPath { kShown, kLeftOut };
+
 // The keeper and its path, as fields.
-std::string KeeperFields(const KeptBy& kept_by, bool color);
+std::string KeeperFields(const KeptBy& kept_by, bool color, KeeperPath path = KeeperPath::kShown);
 
 // The keeper, line, kernel, stage, cause and cure, as fields.
-std::string FindingFields(const Finding& finding, bool color);
+std::string FindingFields(const Finding& finding, bool color,
+                          KeeperPath keeper_path = KeeperPath::kShown);
 
 // A finding in a few words: "600 kB per pass at train.py:28, kept by outputs (tensors-kept)".
 std::string FindingBrief(const Finding& finding);
 
 // The verdict, its reason, the main finding, the loop, the time left and growing devices.
-std::string Diagnosis(const ProcessReport& process, bool color);
+std::string Diagnosis(const ProcessReport& process, bool color,
+                      KeeperPath keeper_path = KeeperPath::kShown);
 
 }  // namespace tfleak
 

@@ -33,7 +33,10 @@ Row Names(const GroupRow& row, GroupBy by) {
   if (by == GroupBy::kKernel && row.kernel) return {row.kernel->op, row.kernel->node};
   if (by == GroupBy::kDataset && row.dataset) return {row.dataset->stage, row.dataset->path};
   if (by == GroupBy::kLine && row.location) return {FileAndLine(*row.location)};
-  if (by == GroupBy::kKeeper && row.keeper) return {NameOf(*row.keeper), row.keeper->type};
+  if (by == GroupBy::kKeeper && row.keeper) {
+    const bool is_nested_class = row.keeper->name.find("::") != std::string::npos;
+    return {NameOf(*row.keeper), is_nested_class ? "C++ class" : row.keeper->type};
+  }
   return {by == GroupBy::kModule ? row.module : ""};
 }
 
