@@ -74,13 +74,12 @@ std::string BoundedHeadline(const Finding* main) {
   }
 }
 
-// Libraries' classes go by their last name, as in a user's code.
+}  // namespace
+
 std::string ShortType(const std::string& type) {
   const std::string plain = type.substr(0, type.find('<'));
   return plain.substr(plain.find_last_of(".:") + 1);
 }
-
-}  // namespace
 
 std::string Headline(const ProcessReport& process) {
   const Finding* main = MainFinding(process);

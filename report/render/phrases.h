@@ -70,6 +70,9 @@ std::string DevicePhrase(const Device& device);
 // The finding that the first screen explains. Null where the verdict blames nothing.
 const Finding* MainFinding(const ProcessReport& process);
 
+// Libraries' classes go by their last name, as in a user's code.
+std::string ShortType(const std::string& type);
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_REPORT_RENDER_PHRASES_H_

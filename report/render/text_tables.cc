@@ -35,7 +35,7 @@ Row Names(const GroupRow& row, GroupBy by) {
   if (by == GroupBy::kLine && row.location) return {FileAndLine(*row.location)};
   if (by == GroupBy::kKeeper && row.keeper) {
     const bool is_nested_class = row.keeper->name.find("::") != std::string::npos;
-    return {NameOf(*row.keeper), is_nested_class ? "C++ class" : row.keeper->type};
+    return {NameOf(*row.keeper), is_nested_class ? "C++ class" : ShortType(row.keeper->type)};
   }
   return {by == GroupBy::kModule ? row.module : ""};
 }
