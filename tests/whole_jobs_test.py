@@ -72,8 +72,9 @@ def test_explain_gives_the_rule_and_its_evidence(tmp_path):
 
 
 def test_diff_compares_the_same_loop_or_says_that_it_cannot(tmp_path):
+    before = saved("earlier_phase_leaks-2.19", tmp_path).folder
+
     def diff(after):
-        before = saved("earlier_phase_leaks-2.19", tmp_path / after).folder
         return json.loads(
             tfleak("diff", before, saved(after, tmp_path).folder, "--format", "json").stdout
         )

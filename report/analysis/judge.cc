@@ -161,7 +161,8 @@ Judgement Judge(const Profile& profile, const std::string& device, const Growth&
   const Loop& loop = profile.loop;
   Judgement judgement{device};
   Evidence& evidence = judgement.evidence = growth.evidence;
-  const bool saw_nothing = IsPythonWithoutLoop(profile, kLeastSeconds) && growth.steady.empty() &&
+  const bool saw_nothing = loop.length != Evidence::Length::kMissing &&
+                           IsPythonWithoutLoop(profile, kLeastSeconds) && growth.steady.empty() &&
                            evidence.garbage_bytes == 0;
   evidence.length = saw_nothing ? Evidence::Length::kTooBrief : loop.length;
   evidence.passes = loop.iterations.count;
