@@ -24,7 +24,9 @@ def test_binaries_need_only_glibc_and_each_other():
 def test_tcmalloc_exports_nothing_of_the_cpp_runtime():
     exports = run("nm", "-D", "--defined-only", "--just-symbols", TCMALLOC).stdout.split()
     assert {"malloc", "__libc_malloc", "tc_malloc"} <= set(exports)
-    assert not [name for name in exports if name.startswith(("_Z", "__cxa", "_Unwind", "mmap"))]
+    foreign = [name for name in exports if name.startswith(("_Z", "__cxa", "_Unwind", "mmap"))]
+    # The search for keepers lists tcmalloc's spans with this method of its own.
+    assert foreign == ["_ZN22TCMallocImplementation6RangesEPvPFvS0_PKN4base11MallocRangeEE"]
 
 
 def test_tcmalloc_can_be_preloaded_by_itself(python):
