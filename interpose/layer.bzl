@@ -30,6 +30,8 @@ def layer(name, deps, copts = [], **options):
         srcs = native.glob(["**/*.cc"], exclude = ["**/*_test.cc"]),
         hdrs = native.glob(["**/*.h"]),
         copts = COPTS + copts,
+        # Layers share hidden symbols, so none can be a shared object by itself.
+        linkstatic = True,
         visibility = above + ["//interpose:__pkg__"],
         deps = deps,
         **options
