@@ -1,8 +1,8 @@
 // One recording of one process: all that happens for a sample, a step or a point, under one lock.
 //
 // With the lock held, nothing calls malloc, takes the loader's lock or can be cancelled, and only
-// Flush and End wait for the disk. fork does
-// not take it: the child drops the parent's recorder unread and makes its own.
+// Flush and End wait for the disk. fork takes it only to end the writer's thread, and does not hold
+// it across the copy: the child drops the parent's recorder unread and makes its own.
 
 #ifndef TFLEAK_INTERPOSE_RECORDING_RECORDER_H_
 #define TFLEAK_INTERPOSE_RECORDING_RECORDER_H_

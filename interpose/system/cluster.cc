@@ -6,6 +6,7 @@
 
 #include "capture/module.h"
 #include "interpose/system/json_scanner.h"
+#include "interpose/system/process_tree.h"
 
 namespace tfleak {
 namespace {
@@ -56,9 +57,7 @@ std::string_view HydraAddress(char* buffer, size_t size) {
         ReadFile(path.Set("/proc/", pid, "/cmdline").c_str(), buffer, size);
     if (Contains(Before(command, '\0'), "hydra_pmi_proxy"))
       return Before(After(command, "--control-port\0"sv), '\0');
-    std::string_view parent =
-        After(ReadFile(path.Set("/proc/", pid, "/status").c_str(), buffer, size), "\nPPid:");
-    pid = TakeNumber(parent);
+    pid = StatusOf(static_cast<pid_t>(pid)).parent;
   }
   return {};
 }

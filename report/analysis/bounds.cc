@@ -1,7 +1,6 @@
 #include "report/analysis/bounds.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
@@ -71,12 +70,7 @@ bool WasLoaded(const Profile& profile, MeasuredGroup& group) {
 Series LiveBytesOf(const Capture& capture, const std::vector<Member>& members) {
   Series shares(capture.contexts.size());
   for (const Member& member : members) shares[member.context] += member.share;
-  Series live(capture.points.size());
-  for (const Capture::Change& change : capture.changes)
-    live[change.point] +=
-        shares[change.context] * (change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes);
-  std::partial_sum(live.begin(), live.end(), live.begin());
-  return live;
+  return LiveBytes(capture, [&](uint32_t context) { return shares[context]; });
 }
 
 void FindBound(const Profile& profile, MeasuredGroup& group) {

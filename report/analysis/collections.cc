@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "capture/loop_choice.h"
+#include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
 
 namespace tfleak {
@@ -92,10 +93,7 @@ CollectionEvidence WeighCollections(const Capture& capture, const Loop& loop,
       });
   // A function's return may turn a true leak into garbage. With the collector off that is the less
   // likely reading, and no collection inside the loop can decide.
-  const bool collector_off =
-      collection.point == 0 &&
-      std::any_of(capture.notes.begin(), capture.notes.end(),
-                  [](const NoteRecord& note) { return note.kind == NoteKind::kCollectorOff; });
+  const bool collector_off = collection.point == 0 && HasNote(capture, NoteKind::kCollectorOff);
   evidence.end_tells = evidence.collected_after && (!loop.in_function || collector_off ||
                                                     capture.end.kind == EndKind::kStopped);
   return evidence;

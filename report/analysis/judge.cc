@@ -5,6 +5,7 @@
 #include <set>
 
 #include "report/analysis/findings.h"
+#include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
 #include "report/analysis/verdict.h"
 
@@ -122,11 +123,7 @@ bool MayBeSetUp(const Profile& profile, const Growth& growth) {
 // Blocks from before an attach are freed unseen, so a full buffer that turns over seems to grow.
 // Real growth also makes its keeper longer, or the process larger.
 bool MayBeTurnover(const Profile& profile, const Growth& growth, const Judgement& judgement) {
-  const std::vector<NoteRecord>& notes = profile.contexts.capture.notes;
-  const auto says_attached = [](const NoteRecord& note) {
-    return note.kind == NoteKind::kAttached;
-  };
-  if (growth.steady.empty() || std::none_of(notes.begin(), notes.end(), says_attached))
+  if (growth.steady.empty() || !HasNote(profile.contexts.capture, NoteKind::kAttached))
     return false;
   const Keeper* keeper = growth.steady[0].keeper;
   const bool has_lengths = keeper != nullptr && keeper->lengths.size() >= 2;
@@ -168,10 +165,7 @@ Judgement Judge(const Profile& profile, const std::string& device, const Growth&
   evidence.passes = loop.iterations.count;
   evidence.ran_out = ran_out;
   evidence.may_be_set_up = MayBeSetUp(profile, growth);
-  const std::vector<NoteRecord>& notes = profile.contexts.capture.notes;
-  evidence.blind_spot = std::any_of(notes.begin(), notes.end(), [](const NoteRecord& note) {
-    return note.kind == NoteKind::kBlindSpot;
-  });
+  evidence.blind_spot = HasNote(profile.contexts.capture, NoteKind::kBlindSpot);
   judgement.steady_rate = growth.steady_rate;
 
   std::vector<Finding>& findings = judgement.findings;

@@ -1,7 +1,6 @@
 #include "report/analysis/series.h"
 
 #include <cmath>
-#include <numeric>
 
 #include "report/analysis/garbage.h"
 #include "report/analysis/thresholds.h"
@@ -23,12 +22,9 @@ bool IsSessionScratch(const Contexts& contexts, uint32_t number) {
 CohortSum::CohortSum(const Loop& loop, size_t from)
     : loop_(loop),
       from_(from),
-      reach_(SlopeWeights(loop.x, from)),
+      reach_(SlopeReach(loop.x, from)),
       steps_(loop.size() + 1),
-      freed_(loop.size() + 1) {
-  reach_.push_back(0);
-  std::partial_sum(reach_.rbegin(), reach_.rend(), reach_.rbegin());
-}
+      freed_(loop.size() + 1) {}
 
 void CohortSum::Add(const std::vector<Cohort>& cohorts, Part part, double share) {
   for (const Cohort& cohort : cohorts) {

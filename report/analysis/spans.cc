@@ -109,6 +109,11 @@ const FailureRecord* FatalFailure(const Capture& capture) {
              : nullptr;
 }
 
+bool HasNote(const Capture& capture, NoteKind kind) {
+  return std::any_of(capture.notes.begin(), capture.notes.end(),
+                     [&](const NoteRecord& note) { return note.kind == kind; });
+}
+
 double SecondsAt(const Capture& capture, uint32_t point) {
   return static_cast<double>(capture.points[point].nanos) / 1e9;
 }

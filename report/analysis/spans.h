@@ -23,13 +23,16 @@ uint32_t PointAt(const Capture& capture, uint32_t clock);
 // The failure that the job died of; null if it has none, or went on after the last.
 const FailureRecord* FatalFailure(const Capture& capture);
 
-// The live bytes of the contexts that are `wanted`, at each point of the capture.
-template <typename Wanted>
-Series LiveBytes(const Capture& capture, Wanted wanted) {
+bool HasNote(const Capture& capture, NoteKind kind);
+
+// The live bytes at each point of the capture. `share_of` gives the part of a context that counts,
+// or whether all of it does.
+template <typename ShareOf>
+Series LiveBytes(const Capture& capture, ShareOf share_of) {
   Series live(capture.points.size());
   for (const Capture::Change& change : capture.changes) {
-    if (wanted(change.context))
-      live[change.point] += change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
+    live[change.point] += static_cast<double>(share_of(change.context)) *
+                          (change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes);
   }
   std::partial_sum(live.begin(), live.end(), live.begin());
   return live;

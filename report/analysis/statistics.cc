@@ -28,6 +28,13 @@ Series SlopeWeights(const Series& x, size_t from) {
   return weights;
 }
 
+Series SlopeReach(const Series& x, size_t from) {
+  Series reach = SlopeWeights(x, from);
+  reach.push_back(0);
+  std::partial_sum(reach.rbegin(), reach.rend(), reach.rbegin());
+  return reach;
+}
+
 double Slope(const Series& x, const Series& y, size_t from) {
   const Series weights = SlopeWeights(x, from);
   return std::inner_product(y.begin(), y.end(), weights.begin(), 0.0);

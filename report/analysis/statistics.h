@@ -14,6 +14,8 @@ void AddTo(Series& sum, const Series& part, double factor = 1);
 
 // The weights c for which the least-squares slope of y over x, from `from` on, is the sum of c * y.
 Series SlopeWeights(const Series& x, size_t from);
+// What a byte adds to that slope if it appears at each point, and 0 for one that appears later.
+Series SlopeReach(const Series& x, size_t from);
 double Slope(const Series& x, const Series& y, size_t from);
 // The variance of that slope as the scatter around the line shows it, allowing for autocorrelation.
 double ScatterVariance(const Series& x, const Series& y, size_t from);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <tuple>
 
 #include "report/analysis/thresholds.h"
@@ -130,9 +129,7 @@ std::vector<Pipeline> MakePipelines(const Contexts& contexts, const std::vector<
 std::vector<Share> SharesOf(const Profile& profile, const Growth& growth,
                             const std::string& device) {
   const size_t end = profile.loop.size();
-  Series reach = SlopeWeights(profile.loop.x, growth.from);
-  reach.push_back(0);
-  std::partial_sum(reach.rbegin(), reach.rend(), reach.rbegin());
+  const Series reach = SlopeReach(profile.loop.x, growth.from);
   const bool garbage_is_finding = growth.evidence.garbage_bytes >= kLeastGarbage;
   const Series& garbage = growth.garbage.levels;
   const size_t fullest = garbage_is_finding

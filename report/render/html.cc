@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "absl/algorithm/container.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "nlohmann/json.hpp"
@@ -83,8 +82,7 @@ Json LoopCommand(const std::string& report_command, const ProcessReport& process
 
 // The commands that page/report.js offers to copy.
 Json Commands(const Report& report, const ProcessReport& process) {
-  const std::string folder = (absl::StartsWith(report.folder, "-") ? "./" : "") + report.folder;
-  std::string command = "tfleak report " + ShellQuote(folder);
+  std::string command = CommandToReport(report.folder);
   if (report.processes.size() > 1) absl::StrAppend(&command, " --pid ", process.id.pid);
   Json loops = Json::array();
   for (const LoopReport& loop : process.loops) loops.push_back(LoopCommand(command, process, loop));

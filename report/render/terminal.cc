@@ -197,6 +197,10 @@ std::string ShellCommand(const std::vector<std::string>& words) {
                        [](std::string* out, const std::string& word) { *out += ShellQuote(word); });
 }
 
+std::string CommandToReport(const std::string& folder) {
+  return "tfleak report " + ShellQuote(absl::StartsWith(folder, "-") ? "./" + folder : folder);
+}
+
 bool UseColor(int fd) {
   const char* no_color = std::getenv("NO_COLOR");
   const char* term = std::getenv("TERM");

@@ -40,6 +40,8 @@ std::string Table(const std::vector<std::vector<std::string>>& rows, size_t nume
 // One printable word that a shell reads back as `word`. Unprintable bytes need bash's $'...'.
 std::string ShellQuote(std::string_view word);
 std::string ShellCommand(const std::vector<std::string>& words);
+// "tfleak report FOLDER", where the folder cannot be taken for a flag.
+std::string CommandToReport(const std::string& folder);
 
 // Whether `fd` is a terminal that shows colour and NO_COLOR is unset or empty.
 bool UseColor(int fd);

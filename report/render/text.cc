@@ -4,7 +4,6 @@
 #include <set>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
@@ -216,8 +215,7 @@ std::string Notes(const Report& report, bool color) {
 }
 
 std::string FullReportHint(const std::string& folder, bool color) {
-  const std::string command =
-      "tfleak report " + ShellQuote(absl::StartsWith(folder, "-") ? "./" + folder : folder);
+  const std::string command = CommandToReport(folder);
   const std::string label = "Full report:";
   const bool fits = DisplayWidth(label + command) < kColumns;
   return absl::StrCat("\n", label, fits ? " " : "\n", Paint(command, Style::kBold, color), "\n");

@@ -18,6 +18,7 @@ bool BindApi() {
   };
   bind(api.add_pending_call, "Py_AddPendingCall");
   bind(api.as_long, "PyLong_AsLong");
+  bind(api.as_utf8, "PyUnicode_AsUTF8");
   bind(api.at_exit, "Py_AtExit");
   bind(api.attribute, "PyObject_GetAttrString");
   bind(api.build, "Py_BuildValue");
@@ -31,6 +32,7 @@ bool BindApi() {
   bind(api.import, "PyImport_ImportModule");
   bind(api.item, "PyDict_GetItemString");
   bind(api.keyboard_interrupt, "PyExc_KeyboardInterrupt");
+  bind(api.list_item, "PyList_GetItem");
   bind(api.modules, "PyImport_GetModuleDict");
   bind(api.new_exception, "PyErr_NewException");
   bind(api.new_function, "PyCFunction_NewEx");
@@ -43,6 +45,7 @@ bool BindApi() {
   bind(api.system_attribute, "PySys_GetObject");
   bind(api.system_exit, "PyExc_SystemExit");
   bind(api.take_gil, "PyGILState_Ensure");
+  bind(api.tuple_item, "PyTuple_GetItem");
   return bound = all;
 }
 

@@ -1,8 +1,11 @@
 // The functions of CPython that the hooks call, found by name at run time. All but PyEval_SetTrace
-// are in its stable interface. They need the GIL, unless Python's documentation says otherwise.
+// and PyUnicode_AsUTF8 are in its stable interface. They need the GIL, unless Python's
+// documentation says otherwise.
 
 #ifndef TFLEAK_INTERPOSE_HOOKS_PYTHON_API_H_
 #define TFLEAK_INTERPOSE_HOOKS_PYTHON_API_H_
+
+#include <sys/types.h>
 
 #include <cstddef>
 
@@ -38,6 +41,9 @@ struct Api {
   int (*parse)(Object* arguments, const char* format, ...);
   int (*compare)(Object* string, const char* ascii);
   Object* (*item)(Object* dictionary, const char* key);
+  Object* (*tuple_item)(Object* tuple, ssize_t index);
+  Object* (*list_item)(Object* list, ssize_t index);
+  const char* (*as_utf8)(Object* string);
   int (*contains)(Object* sequence, Object* value);
   long (*as_long)(Object* number);  // NOLINT(google-runtime-int): Python's signature.
   void (*release)(Object* object);

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "capture/python_files.h"
+#include "interpose/hooks/python/api.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/system/system.h"
@@ -12,59 +13,25 @@
 namespace tfleak {
 namespace {
 
-struct Object;
-
-// Only `attribute` gives a new reference.
-struct {
-  int (*add_pending_call)(int (*function)(void*), void* argument);
-  Object* (*modules)();
-  Object* (*dictionary_item)(Object* dictionary, const char* key);
-  Object* (*tuple_item)(Object* tuple, ssize_t index);
-  Object* (*list_item)(Object* list, ssize_t index);
-  Object* (*attribute)(Object* object, const char* name);
-  const char* (*as_utf8)(Object* string);
-  ssize_t (*as_size)(Object* number);
-  void (*release)(Object* object);
-  void (*clear_error)();
-} api;
+using py::api;
+using py::Object;
 
 std::atomic<bool> requested;
 
-bool BindApi() {
-  const auto bind = [](auto& pointer, const char* name) {
-    return pointer != nullptr || Bind(pointer, RTLD_DEFAULT, name);
-  };
-  return bind(api.add_pending_call, "Py_AddPendingCall") &&
-         bind(api.modules, "PyImport_GetModuleDict") &&
-         bind(api.dictionary_item, "PyDict_GetItemString") &&
-         bind(api.tuple_item, "PyTuple_GetItem") && bind(api.list_item, "PyList_GetItem") &&
-         bind(api.attribute, "PyObject_GetAttrString") && bind(api.as_utf8, "PyUnicode_AsUTF8") &&
-         bind(api.as_size, "PyLong_AsSsize_t") && bind(api.release, "Py_DecRef") &&
-         bind(api.clear_error, "PyErr_Clear");
-}
-
 // `module.attributes...[key]` of a module that is imported already, or null. The module keeps it.
 Object* LookUp(const char* module, std::initializer_list<const char*> attributes, const char* key) {
-  Object* object = api.dictionary_item(api.modules(), module);
-  Object* owned = nullptr;
-  for (const char* name : attributes) {
-    if (object != nullptr) object = api.attribute(object, name);
-    api.release(owned);
-    owned = object;
-  }
-  api.clear_error();
-  Object* item = object == nullptr ? nullptr : api.dictionary_item(object, key);
-  api.release(owned);
-  return item;
+  Object* object = api.item(api.modules(), module);
+  for (const char* name : attributes) object = py::Borrow(object, name);
+  return object == nullptr ? nullptr : api.item(object, key);
 }
 
 uint32_t NumberOf(const char* file) {
   if (const uint32_t number = CellNumberOf(file)) return number;
   Object* number = LookUp("IPython.core.interactiveshell",
                           {"InteractiveShell", "_instance", "compile", "_filename_map"}, file);
-  const ssize_t value = number == nullptr ? 0 : api.as_size(number);
+  const int64_t value = number == nullptr ? 0 : api.as_long(number);
   api.clear_error();
-  return std::max<ssize_t>(value, 0);
+  return std::max<int64_t>(value, 0);
 }
 
 // An entry of the cache is a size, a time, the lines and a name.
@@ -104,7 +71,8 @@ int CopyCellLines(void*) {
 void RequestCellLines() {
   if (!this_thread.loop.in_cell || requested) return;
   if (const RecorderLock recorder; !recorder || !recorder->labeller().HasNewCellFrame()) return;
-  if (BindApi() && !requested.exchange(true) && api.add_pending_call(CopyCellLines, nullptr) != 0)
+  if (py::IsBound() && !requested.exchange(true) &&
+      api.add_pending_call(CopyCellLines, nullptr) != 0)
     requested = false;
 }
 
