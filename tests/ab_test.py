@@ -48,18 +48,19 @@ def test_no_allocator_cures_a_tensorflow_leak(python, tmp_path):
         """
         import tensorflow as tf
 
-        kept = []
+        # The growth includes the first pass, so TensorFlow starts up before it.
+        kept = [tf.matmul(tf.ones([256, 8]), tf.ones([8, 256]))]
         while True:
             kept.append(tf.matmul(tf.ones([256, 8]), tf.ones([8, 256])))
         """,
     )
     text = tfleak("ab", "-o", tmp_path / "ab", "--stop-after", "200", "--", python, script).stdout
-    assert "No allocator helps; the leak is at script.py:5" in text
+    assert "No allocator helps; the leak is at script.py:6" in text
     result = json.loads((tmp_path / "ab" / "ab.json").read_text())
     assert result["cured_by"] == []
     for variant in result["variants"]:
         assert variant["verdict"] == "leak"
-        assert variant["live_growth_bytes"] == pytest.approx(200 * 256 * 256 * 4, rel=0.33)
+        assert variant["live_growth_bytes"] == pytest.approx(200 * 256 * 256 * 4, rel=0.2)
         assert variant["peak_rss_bytes"] > variant["rss_growth_bytes"] > 0
         assert variant["seconds_per_iteration"] > 0
 
