@@ -127,7 +127,7 @@ std::optional<NameUse> Symbolizer::UseOf(const std::string& name, const std::str
   const std::string key =
       absl::StrCat(job_start_unix_seconds, ":use of ", name, ":", loop_line, ":", path);
   if (sources.count(key) == 0) {
-    const std::string source = SourceAsItRan(path, job_start_unix_seconds);
+    const std::string source = SourceAsItRan(state_->file_root + path, job_start_unix_seconds);
     if (source.empty()) return std::nullopt;
     const NameUse use = FindNameUse(source, name, loop_line);
     sources[key] = {use.line, {absl::StrCat(use.definition, use.joins ? kJoins : "")}};

@@ -17,6 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using ::testing::AllOf;
+using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::EndsWith;
 using ::testing::HasSubstr;
@@ -167,6 +168,15 @@ TEST_F(SymbolizerTest, StoredSourceOutlivesTheFile) {
   const SourceLines source = Symbolizer(folder_).Source(script_, 7, later_);
   EXPECT_EQ(source.first_line, 3);
   EXPECT_THAT(source.lines, ElementsAre("3", "4", "5", "", "\tx = '\\\xff'"));
+}
+
+TEST_F(SymbolizerTest, AContainersSourceIsReadUnderItsRoot) {
+  std::ofstream(script_) << "kept = []\nfor x in xs:\n  kept.append(x)\nfit(kept)\n";
+  const fs::path script(script_);
+  const std::string inside = "/" + script.filename().string();
+  Symbolizer symbolizer(folder_, script.parent_path());
+  EXPECT_THAT(symbolizer.Source(inside, 1, later_).lines, Contains("kept = []"));
+  EXPECT_EQ(symbolizer.UseOf("kept", inside, 2, later_).value_or(NameUse{}).line, 4);
 }
 
 TEST_F(SymbolizerTest, NoSourceIfEditedAfterTheStartOrTooShort) {

@@ -139,8 +139,8 @@ def test_killing_the_command_at_any_moment_leaves_the_job_running(tmp_path, kill
         for _ in range(kills):
             with started(harness.COMMAND, "attach", process.pid, "-o", tmp_path):
                 time.sleep(0.2 * dice.random() ** 3)
-        wait_until(lambda: not has_agent(process))
-        assert hooks_in(process) == 0
+        # The agents take turns, and a list of threads may skip one while another ends.
+        wait_until(lambda: not has_agent(process) and hooks_in(process) == 0)
 
 
 @pytest.mark.slow
