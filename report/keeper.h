@@ -28,7 +28,8 @@ struct Keeper {
   std::string type;              // "list", "functools._lru_cache_wrapper".
   std::vector<KeeperLink> path;  // From a root down to the blocks.
   size_t link = 0;               // The keeper's own place in `path`.
-  bool is_users = false;         // The path begins at a name in the user's own code.
+  bool is_users = false;         // Its name begins with one from the user's own code,
+  size_t first_named = 0;        // which is that of this place in `path`.
   std::string file;              // Of the module or function with that name, if it is known.
   std::string function;          // Whose local the name is, if it is the user's.
 

@@ -14,8 +14,9 @@ def slow(*values):
 LEAKS = [
     ("parallel_map_into_cache", "dataset-buffer", 600),
     ("epochs_with_no_call_of_their_own", "arrays-kept", 12),
-    ("keras_callback_keeps_arrays", "arrays-kept", 15),
+    ("callback_keeps_predictions", "arrays-kept", 15),
     ("graph_local_to_a_function", "graph-growth", 60),
+    ("keras_callback_keeps_arrays", "arrays-kept", 15),
     ("batches_kept", "tensors-kept", 200),
     ("strings_kept", "tensors-kept", 200),
     ("named_tables", "resources-kept", 100),

@@ -198,6 +198,19 @@ KEPT = {
             next(batches)
         """,
     ),
+    "generator with no name": Case(
+        "generate.<locals>.seen",
+        "set",
+        """
+        def generate():
+            seen = set()
+            while True:
+                seen.add(os.urandom(100000))
+                yield
+        for step, _ in zip(STEPS, generate()):
+            op()
+        """,
+    ),
     "literal key": Case(
         "state['samples']",
         "list",

@@ -79,7 +79,7 @@ struct LinkRecord {
   bool is_python = false;
   uint64_t items = 0;       // A container's length plus 1, or else 0.
   uint64_t most_items = 0;  // Its limit plus 1, or else 0.
-  uint32_t scope = 0;
+  uint32_t scope = 0;  // Of a root; or the suspended function whose local this is, with its file.
   uint32_t file = 0;
   // If not 0, this is no block of its own, but one more reference to that root. For kGarbage it is
   // the reference that closes the cycle.

@@ -1,6 +1,7 @@
 #include "interpose/keepers/path_writer.h"
 
 #include "capture/module.h"
+#include "capture/strings.h"
 #include "interpose/keepers/fault_guard.h"
 #include "interpose/keepers/native_search.h"
 #include "interpose/keepers/python_names.h"
@@ -111,6 +112,10 @@ void PathWriter::DescribeReference(uint32_t from, uint32_t to, LinkRecord& link)
   const auto describe = in_closure ? NameClosureCell : NameReference;
   link.kind = describe(graph_.ObjectOf(from), graph_.ObjectOf(to), name);
   link.name = Intern(name.view());
+  if (!StartsWith(name.view(), kLocalPrefix)) return;
+  const PythonFrame frame = PythonFrame::Inside(graph_.ObjectOf(from));
+  link.scope = Intern(TextOf(frame.function()));
+  link.file = Intern(TextOf(frame.file()));
 }
 
 void PathWriter::WriteReferrers() {

@@ -140,7 +140,7 @@ LinkKind NameReference(uintptr_t owner, uintptr_t object, Name& name) {
   uintptr_t attribute = KeyOf(AttributesOf(owner), object, kMostAttributes);
   if (attribute == 0) attribute = InlineAttributeOf(owner, object);
   if (!TextOf(attribute).empty()) return named(".", TextOf(attribute));
-  if (const uintptr_t local = VariableOf(owner, object)) return named(".<locals>.", TextOf(local));
+  if (const uintptr_t local = VariableOf(owner, object)) return named(kLocalPrefix, TextOf(local));
   if (const char* member = MemberOf(owner, object)) return named(".", member);
   if (const char* computed = ComputedAttributeOf(owner, object)) return named(".", computed);
   if (Has(owner, kDictType)) {

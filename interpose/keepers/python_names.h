@@ -13,6 +13,9 @@ namespace tfleak {
 
 using Name = Text<256>;
 
+// Begins the name of a reference from a frame or a generator to one of its variables.
+inline constexpr std::string_view kLocalPrefix = ".<locals>.";
+
 // Whether a module's dict belongs to the user's own code.
 bool IsUsersNamespace(uintptr_t dict);
 

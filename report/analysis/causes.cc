@@ -354,7 +354,7 @@ bool IsUsersContainer(const Keeper& keeper) {
   const std::string_view type = std::string_view(keeper.type).substr(keeper.type.rfind('.') + 1);
   return keeper.kind == Keeper::Kind::kContainer && keeper.is_users &&
          std::find(std::begin(kContainers), std::end(kContainers), type) != std::end(kContainers) &&
-         !PathHas(keeper, 0, keeper.link, "tensorflow|keras");
+         !PathHas(keeper, keeper.first_named, keeper.link, "tensorflow|keras");
 }
 
 }  // namespace tfleak

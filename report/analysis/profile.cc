@@ -48,11 +48,13 @@ Facts FindFacts(const Profile& profile) {
   Series graphs = loop.Gauge(capture, &PointRecord::graphs_made);
   AddTo(graphs, loop.Gauge(capture, &PointRecord::graphs_deleted), -1);
   Facts facts;
-  facts.adds_ops = KeepsRising(loop, loop.Gauge(capture, &PointRecord::ops_made));
-  facts.keeps_graphs = KeepsRising(loop, graphs);
   facts.keeps_sessions = grows(kNewSession, two_samples);
   facts.sessions_grow = grows(kSession, two_samples);
   facts.traces = grows(kTracing, two_samples);
+  // The counters also rise with traces that are thrown away, such as that of each new Dataset.map.
+  const bool builds = facts.sessions_grow || grows(kGraphBuilding, 0, kTracing);
+  facts.adds_ops = builds && KeepsRising(loop, loop.Gauge(capture, &PointRecord::ops_made));
+  facts.keeps_graphs = builds && KeepsRising(loop, graphs);
   facts.compiles = grows(kXla);
   facts.registers_gradients = grows(kCustomGradient);
   facts.registers_generators = grows(kGenerator);

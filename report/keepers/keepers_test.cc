@@ -84,6 +84,16 @@ TEST(Keepers, OneListIsOneKeeperAcrossContexts) {
   EXPECT_EQ(map.clock, kLast);
 }
 
+TEST(Keepers, TheUsersObjectIsTheirsThoughOnlyALibraryRefersToIt) {
+  TestSearch search(kLast);
+  const uint32_t callbacks = search.Link(0, LinkKind::kLibraryVariable, "callbacks", "keras.List");
+  Fill(search, search.Attribute(search.Attribute(callbacks, "first", "Snap"), "outputs", "list"));
+  const KeeperMap map = KeepersOf(search);
+  EXPECT_THAT(Shares(map), IsAll("Snap.outputs"));
+  EXPECT_TRUE(map.keepers[0].is_users);
+  EXPECT_EQ(map.keepers[0].path[map.keepers[0].first_named].type, "Snap");
+}
+
 TEST(Keepers, TwoListsOfOneObjectAreTwoKeepers) {
   TestSearch search(kLast);
   const uint32_t log = search.Variable("log", "Log");

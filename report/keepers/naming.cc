@@ -65,9 +65,15 @@ bool IsPlainAttribute(const Route& route) {
 }
 
 bool IsInstanceOfUsersClass(const Route& route) {
-  constexpr std::string_view kBuiltIn[] = {"type", "function", "module", "frame", "traceback"};
+  constexpr std::string_view kBuiltIn[] = {"type",      "function",  "module",    "frame",
+                                           "traceback", "generator", "coroutine", "property"};
   return route.is_python && !IsLibraryObject(route) &&
          std::find(std::begin(kBuiltIn), std::end(kBuiltIn), route.type) == std::end(kBuiltIn);
+}
+
+// Of a suspended generator or coroutine.
+bool IsUsersLocal(const Route& route) {
+  return !route.scope.empty() && OwnerOf(route.file) == FileOwner::kUser;
 }
 
 std::string NameOfRoot(const Route& root) {
@@ -167,20 +173,32 @@ class Namer {
     return last;
   }
 
+  // What leads to the user's object, such as a framework's list of callbacks, does not own it.
+  std::string BeginNameAt(size_t link) {
+    const Route& step = *steps_[link];
+    if (!keeper_.is_users || IsUsersLocal(step)) keeper_.file = step.file;
+    keeper_.is_users = true;
+    keeper_.first_named = link - 1;
+    return IsUsersLocal(step) ? step.scope : steps_[link - 1]->type;
+  }
+
   void NameInPython() {
     size_t from = 0;
     size_t last = LastPublic(0);
     const Route& root = *steps_[0];
     const bool is_variable = root.kind <= LinkKind::kLibraryVariable;
-    // An attribute of the user's own class says more than a long or hidden way to the instance.
+    // An attribute of the user's own class, or a local of their generator, says more than a long or
+    // hidden way to the instance.
     for (size_t i = 0; i + 1 < steps_.size(); ++i) {
       const bool is_obscure = i > last || i + 1 >= kMostLinksInName || !keeper_.is_users ||
                               !is_variable || (i == 0 && root.name == "self");
-      if (is_obscure && IsInstanceOfUsersClass(*steps_[i]) && IsPlainAttribute(*steps_[i + 1])) {
+      const Route& next = *steps_[i + 1];
+      if (is_obscure &&
+          (IsUsersLocal(next) || (IsInstanceOfUsersClass(*steps_[i]) && IsPlainAttribute(next)))) {
         from = i + 1;
       }
     }
-    std::string name = from == 0 ? keeper_.path[0].name : steps_[from - 1]->type;
+    std::string name = from == 0 ? keeper_.path[0].name : BeginNameAt(from);
     last = from != 0 ? LastPublic(from) : is_variable ? last : 0;
     for (size_t i = std::max<size_t>(from, 1); i <= last; ++i) {
       // Before Python 3.11 a generator has its locals in a frame object.

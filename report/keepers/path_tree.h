@@ -24,7 +24,7 @@ struct Route {
   bool is_python = false;
   std::string name;
   std::string type;   // Demangled.
-  std::string scope;  // These two are for a root.
+  std::string scope;  // These two are for a root, or for a local of a suspended function.
   std::string file;
   uint64_t signature = 0;  // The same in every search.
   int repeats = 0;         // How many earlier steps of the route are like its last.

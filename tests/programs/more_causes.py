@@ -88,6 +88,22 @@ def keras_callback_keeps_arrays():
     model.fit(np.ones((64, 4)), np.ones(64), batch_size=4, epochs=15, verbose=0, callbacks=[Keep()])
 
 
+def callback_keeps_predictions():
+    class Keep(tf.keras.callbacks.Callback):
+        def on_train_begin(self, logs=None):
+            self.outputs = []
+
+        def on_epoch_end(self, epoch, logs=None):
+            output = self.model.predict(rows, verbose=0)  # callback_keeps_predictions
+            self.outputs.append(output.mean() if FIXED else output)
+
+    rows = np.ones((64, 4096), np.float32)
+    model = tf.keras.Sequential([tf.keras.layers.Input((4096,)), tf.keras.layers.Rescaling(2)])
+    model.add(tf.keras.layers.PReLU())
+    model.compile("sgd", "mse")
+    model.fit(rows, rows, epochs=15, verbose=0, callbacks=[Keep()])
+
+
 def graph_local_to_a_function():
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         total = tf.reduce_sum(tf.ones([4]))
