@@ -45,6 +45,7 @@ Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
   const bool first = position.nanos == 0;
   const Movement movement = first ? Movement{0, path.size == 0 ? 1U : 0U, 0} : Follow(calls);
   if (position.begun_loop != 0) RestorePass(calls, movement);
+  DropEmptyFetch(path, movement);
 
   Passes passes{};
   position.in_cell = false;
@@ -176,6 +177,28 @@ void Loops::RestorePass(const Calls& calls, const Movement& movement) {
   for (size_t i = 0; i < std::min(calls.common, movement.first_entered); ++i) {
     if (calls.levels[i].loop == position.begun_loop)
       ++writer_.UpdateLoop(position.begun_loop).passes;
+  }
+}
+
+// An iterator may call TensorFlow and then have no item, as Keras's does to prepare the next epoch.
+// That shows when the loop is left without a call from its body.
+void Loops::DropEmptyFetch(LoopPaths::Path path, const Movement& movement) {
+  LoopPosition& position = this_thread.loop;
+  if (const uint32_t loop = position.fetching_loop) {
+    const LoopLevel* const end = path.levels + std::min(path.size, movement.first_entered);
+    const LoopLevel* const level =
+        std::find_if(path.levels, end, [&](const LoopLevel& one) { return one.loop == loop; });
+    if (level == end) --writer_.UpdateLoop(loop).passes;
+    if (level == end || !level->at_header) position.fetching_loop = 0;
+  }
+  if (movement.round == 0 || movement.round > kReadings || movement.by == 0) return;
+  const size_t i = movement.round - 1;
+  const bool fetches = path.levels[i].at_header && position.readings[i].iterator == 0 &&
+                       !paths_.Get(position.path).levels[i].at_header;
+  if (fetches) {
+    position.fetching_loop = path.levels[i].loop;
+  } else if (position.fetching_loop == path.levels[i].loop) {
+    position.fetching_loop = 0;
   }
 }
 

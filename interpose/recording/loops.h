@@ -66,6 +66,7 @@ class Loops {
   uintptr_t IdentityOf(const LoopLevel& level) const;
   void SwitchCoroutine(LoopPaths::Path path);
   void RestorePass(const Calls& calls, const Movement& movement);
+  void DropEmptyFetch(LoopPaths::Path path, const Movement& movement);
   void AddTime(const LoopLevel& level, uint64_t elapsed, uint64_t now);
   size_t ListFrames(uint32_t stack, uint32_t* frames) const;
   void Enter(const LoopLevel& level, size_t index);

@@ -250,6 +250,7 @@ void Recorder::NoteMissedStop() {
 }
 
 void Recorder::RetractPass(uint32_t loop) {
+  if (this_thread.loop.fetching_loop == loop) this_thread.loop.fetching_loop = 0;
   if (writer_.loops()[loop - 1].passes > 1) --writer_.UpdateLoop(loop).passes;
 }
 

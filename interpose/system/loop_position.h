@@ -20,6 +20,8 @@ struct LoopPosition {
   uintptr_t coroutine;  // The frame of the handler that made the call, if it can be suspended.
   uint32_t begun_loop;  // The innermost loop that began a pass with the call,
   uint32_t begun_pass;  // and its count then.
+  // A loop whose last pass has so far only asked its iterator for an item, unlike the one before.
+  uint32_t fetching_loop;
   uint32_t stack;
   uint32_t op;
   uint32_t path;

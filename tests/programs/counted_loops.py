@@ -96,6 +96,25 @@ def read_until_the_end():
             op()
 
 
+def iterator_prepares_the_next_epoch():
+    class Batches:
+        left = 6
+
+        def __iter__(self):
+            return self
+
+        def __next__(self):
+            self.left -= 1
+            if self.left < 0:
+                op()
+                raise StopIteration
+
+    for _ in range(10):  # User 10
+        for _ in Batches():  # User 60
+            op()
+    op()
+
+
 def only_handlers_call():
     for step in itertools.islice(itertools.count(), 40):  # User 40
         try:
@@ -216,6 +235,7 @@ iterator_restarted()
 iterator_restarted_in_a_for()
 handler_continues()
 read_until_the_end()
+iterator_prepares_the_next_epoch()
 only_handlers_call()
 inside_with_and_finally()
 threading_server()
