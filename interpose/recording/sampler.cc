@@ -23,7 +23,7 @@ constexpr uint64_t kShortestWindow = 128 * kMillisecond;
 // Filling a large block costs the program more than recording it, so those stay finely sampled.
 constexpr int kMostDoublings[kSizeClasses] = {14, 14, 2, 4};
 
-// While the job grows, the two classes of small blocks may lose 16 times as many, which makes the
+// While the job grows, a class may lose 16 times as many, which makes the
 // error of a small leak's rate four times smaller. So many samples in the growth are enough.
 constexpr int kDoublingsExcused = 4;
 constexpr uint32_t kWholeDeath = 1 << kDoublingsExcused;
@@ -137,7 +137,7 @@ void SamplingBudget::SetGrowth(int64_t bytes) {
 }
 
 int SamplingBudget::Allowance(int size_class) const {
-  if (growth_ == 0 || size_class > SizeClass(16 << 10)) return 0;
+  if (growth_ == 0) return 0;
   const int doublings = windows_[size_class].doublings;
   int excused = 0;
   while (excused < std::min(doublings, kDoublingsExcused) &&

@@ -44,7 +44,7 @@ class SamplingBudget {
   // Call now and then. Makes T finer after a storm, and coarser as live samples pile up.
   void Review(size_t live_samples, uint64_t now);
 
-  // While the job grows, small blocks may cost more, until some hundreds of samples make up the
+  // While the job grows, sampling may cost more, until some hundreds of samples make up the
   // growth. 0 says that it does not grow.
   void SetGrowth(int64_t bytes);
 

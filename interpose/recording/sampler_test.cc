@@ -121,6 +121,20 @@ TEST_F(SamplerTest, SmallBlocksAreSampledMoreFinelyWhileASmallGrowthLasts) {
   EXPECT_EQ(budget.SmallBlockMean(), coarse);
 }
 
+TEST_F(SamplerTest, SoAreLargeBlocks) {
+  SamplingBudget budget(kDefaultSampleBytes, true);
+  constexpr size_t kSize = 64 << 10;
+  const auto samples = [&] {
+    Estimate estimate;
+    for (int i = 0; i < 1000; ++i) estimate.Allocate(kSize);
+    return estimate.samples;
+  };
+  for (int i = 0; i < 1280; ++i) budget.CountDeath(SizeClass(kSize), 0);
+  EXPECT_LT(samples(), 500);
+  budget.SetGrowth(1 << 20);
+  EXPECT_GT(samples(), 800);
+}
+
 TEST_F(SamplerTest, AnImpossibleSizeRaisesNoFloatingPointException) {
   const SamplingBudget budget(32768, false);
   std::feclearexcept(FE_ALL_EXCEPT);
