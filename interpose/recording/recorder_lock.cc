@@ -19,7 +19,6 @@ constexpr int kSpins = 100;
 // handler. Then recording ends, and the job goes on.
 constexpr int kPatienceSeconds = 20;
 
-std::atomic<Recorder*> current;
 std::atomic<int> state;
 std::atomic<uint32_t> recordings_ended;
 
@@ -36,8 +35,8 @@ bool Acquire(RecorderLock::Patience patience) {
   // Counted in short waits, so that a job that was suspended does not run out of patience.
   for (int waited = 0; state.exchange(kContended, std::memory_order_acquire) != kFree;) {
     if (!WaitWhile(state, kContended, kSecond) &&
-        (++waited == kPatienceSeconds || current == nullptr)) {
-      current = nullptr;
+        (++waited == kPatienceSeconds || current_recorder == nullptr)) {
+      current_recorder = nullptr;
       return false;
     }
   }
@@ -61,15 +60,13 @@ void ForgetEarlierRecordings() {
 
 }  // namespace
 
-Recorder* CurrentRecorder() { return current.load(std::memory_order_acquire); }
-
 void SetRecorder(Recorder* recorder) {
   if (recorder == nullptr) ++recordings_ended;
-  current = recorder;
+  current_recorder = recorder;
 }
 
 void ResetRecorderLock() {
-  current = nullptr;
+  current_recorder = nullptr;
   state = kFree;
 }
 

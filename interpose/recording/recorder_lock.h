@@ -3,12 +3,16 @@
 #ifndef TFLEAK_INTERPOSE_RECORDING_RECORDER_LOCK_H_
 #define TFLEAK_INTERPOSE_RECORDING_RECORDER_LOCK_H_
 
+#include <atomic>
+
 namespace tfleak {
 
 class Recorder;
 
+inline std::atomic<Recorder*> current_recorder;
+
 // Null if the process does not record. For the few methods that need no lock.
-Recorder* CurrentRecorder();
+inline Recorder* CurrentRecorder() { return current_recorder.load(std::memory_order_acquire); }
 void SetRecorder(Recorder* recorder);
 // For a forked child, where the lock may be held by a thread that is gone. Leaves no recorder.
 void ResetRecorderLock();

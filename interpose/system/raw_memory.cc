@@ -8,8 +8,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "interpose/system/thread_state.h"
-
 extern "C" void* __libc_stack_end;  // NOLINT(bugprone-reserved-identifier): glibc's.
 
 namespace tfleak {
@@ -22,7 +20,7 @@ bool IsReadablePage(uintptr_t page) {
 
 // pthread_getattr_np calls malloc while it holds a lock that it would need again, so this looks for
 // the stack's address, size and guard size in the thread's descriptor, which lies at its top.
-StackBounds FindThreadStack() {
+StackBounds ReadStackBounds() {
   constexpr uintptr_t kDescriptorBytes = 2048;
   constexpr uintptr_t kMostAboveDescriptor = 16384;
   const uintptr_t self = pthread_self();
@@ -65,19 +63,10 @@ std::string_view TryLoadText(uintptr_t address) {
   return {};
 }
 
-StackBounds ThreadStack() {
-  if (this_thread.stack_high == 0) {
-    const StackBounds bounds = FindThreadStack();
-    this_thread.stack_low = bounds.low;
-    this_thread.stack_high = bounds.high;
-  }
-  return {this_thread.stack_low, this_thread.stack_high};
-}
-
-size_t StackRoom() {
-  const uintptr_t here = AddressOf(__builtin_frame_address(0));
-  const StackBounds stack = ThreadStack();
-  return stack.Contains(here) ? here - stack.low : 0;
+void FindThreadStack() {
+  const StackBounds bounds = ReadStackBounds();
+  this_thread.stack_low = bounds.low;
+  this_thread.stack_high = bounds.high;
 }
 
 }  // namespace tfleak

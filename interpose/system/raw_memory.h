@@ -8,6 +8,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "interpose/system/thread_state.h"
+
 namespace tfleak {
 
 inline constexpr uintptr_t kPageBytes = 4096;
@@ -43,10 +45,18 @@ struct StackBounds {
   uintptr_t high;
   bool Contains(uintptr_t address) const { return address >= low && address < high; }
 };
-StackBounds ThreadStack();
+void FindThreadStack();
+inline StackBounds ThreadStack() {
+  if (__builtin_expect(this_thread.stack_high == 0, 0)) FindThreadStack();
+  return {this_thread.stack_low, this_thread.stack_high};
+}
 
 // The room left on it; 0 on any other stack, such as a coroutine's or a signal handler's.
-size_t StackRoom();
+inline size_t StackRoom() {
+  const uintptr_t here = AddressOf(__builtin_frame_address(0));
+  const StackBounds stack = ThreadStack();
+  return stack.Contains(here) ? here - stack.low : 0;
+}
 
 }  // namespace tfleak
 

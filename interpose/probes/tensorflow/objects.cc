@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <iterator>
 
 #include "interpose/probes/tensorflow/pools.h"
 #include "interpose/system/raw_memory.h"
@@ -39,6 +40,8 @@ Field kernel_names;
 Field iterator_path;
 KernelAccessor op_accessor;
 KernelAccessor node_accessor;
+// Virtual tables of kernels, with 1 added for those that may update a variable.
+std::atomic<uintptr_t> kernel_classes[251];
 
 std::string_view TypeName(uintptr_t type) { return TryLoadText(TryLoad(type + kWord)); }
 
@@ -135,10 +138,20 @@ KernelNames NamesOf(uintptr_t kernel) {
 
 bool MayUpdateVariable(uintptr_t kernel) {
   if (kernel == 0) return false;
+  // The answer is kept for the kernel's class, since its op's name is seldom in the cache.
+  const uintptr_t table = Load(kernel);
+  std::atomic<uintptr_t>& known = kernel_classes[table / kWord % std::size(kernel_classes)];
+  if (const uintptr_t entry = known.load(std::memory_order_relaxed); entry - table <= 1)
+    return entry != table;
   // In either ABI a std::string begins with the address of its text.
-  return OpMayUpdateVariable(op_accessor != nullptr
-                                 ? Load<const char*>(AddressOf(op_accessor(kernel)))
-                                 : NamesOf(kernel).op);
+  const std::string_view op = op_accessor != nullptr
+                                  ? Load<const char*>(AddressOf(op_accessor(kernel)))
+                                  : NamesOf(kernel).op;
+  const bool updates = OpMayUpdateVariable(op);
+  // One class runs all functions, each under its own name.
+  if (!op.empty() && !StartsWith(op, "__"))
+    known.store(table + (updates ? 1 : 0), std::memory_order_relaxed);
+  return updates;
 }
 
 bool OpMayUpdateVariable(std::string_view op) {
