@@ -14,6 +14,7 @@ SCRIPT = harness.PROGRAMS / "job_shapes.py"
 GROWING = [
     ("trials_of_growing_size", "leak", "every-pass-keeps", 3),
     ("evaluation_leaks_before_training", "leak", "steady-growth", 200),
+    ("rounds_keep_their_data", "leak", "every-pass-keeps", 6),
     ("short_leak_between_long_loops", "leak", "steady-growth", 40),
     ("validation_leaks_in_each_epoch", "leak", "steady-growth", 10),
     ("pile_beside_a_leak", "leak", "steady-growth", 12),

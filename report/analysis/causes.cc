@@ -143,6 +143,10 @@ constexpr Cause kKeeperCauses[] = {
      [](S s, F) { return UserKeeps(s, "keras.src.models|keras.src.engine|keras.engine"); }, "*",
      "{} keeps whole models, with their weights, their optimizers' state and their traced graphs.",
      "Keep each model's score, or save its weights to disk, and let the model go.", true},
+    {"retracing", Cause::kStore,
+     [](S s, F f) { return f.traces && IsOfTrace(s) && UserKeeps(s, "Function"); }, "*",
+     "Each pass traces a new tf.function, and {} keeps them all, with their graphs.",
+     "Make the function once, outside the loop, and pass what changes as tensors."},
     {"sessions-kept", Cause::kStructure,
      [](S s, F f) { return f.keeps_sessions && s.Has(kSession) && UserKeeps(s, ""); }, "*",
      "Each pass opens a session, and {} keeps the old ones, with their variables and executors.",
@@ -348,9 +352,10 @@ bool IsShown(const Cause& cause, const Keeper* keeper) {
 }
 
 bool IsUsersContainer(const Keeper& keeper) {
-  constexpr std::string_view kContainers[] = {"list",        "dict",  "set",
-                                              "tuple",       "deque", "defaultdict",
-                                              "OrderedDict", "Queue", "SimpleQueue"};
+  constexpr std::string_view kContainers[] = {
+      "list", "dict", "set", "tuple", "deque", "defaultdict", "OrderedDict", "Queue", "SimpleQueue",
+      // What a layer or a tf.Module turns a list or a dict into.
+      "TrackedList", "TrackedDict", "ListWrapper", "_DictWrapper"};
   const std::string_view type = std::string_view(keeper.type).substr(keeper.type.rfind('.') + 1);
   return keeper.kind == Keeper::Kind::kContainer && keeper.is_users &&
          std::find(std::begin(kContainers), std::end(kContainers), type) != std::end(kContainers) &&

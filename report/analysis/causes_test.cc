@@ -59,6 +59,13 @@ TEST(Causes, AUsersContainerOutranksTheStack) {
   EXPECT_TRUE(IsShown(CauseOf(traced, facts), &histories));
 }
 
+TEST(Causes, KeptFunctionsAreTraces) {
+  const Keeper functions = UsersList("tensorflow.python.eager.polymorphic_function.Function");
+  Signs traced{Domain::kPythonSmall};
+  traced.keeper = &functions;
+  EXPECT_EQ(NameOf(kTracing, &Facts::traces, traced), "retracing");
+}
+
 TEST(Causes, RegistriesTakeTheArraysThatTheyHold) {
   EXPECT_EQ(NameOf(kNumPy), "arrays-kept");
   EXPECT_EQ(NameOf(kNumPy, &Facts::registers_generators), "generator-registry");

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "capture/loop_choice.h"
 #include "report/units.h"
 
 namespace tfleak {
@@ -190,8 +191,10 @@ Finding Describe(const Profile& profile, const MeasuredGroup& group, Verdict kin
     const Capture& capture = profile.contexts.capture;
     const double passes =
         profile.loop.PassesAt(capture, last.clock) - profile.loop.PassesAt(capture, first.clock);
-    if (passes > 0 && last.items > first.items)
-      finding.kept_by->items_per_iteration = static_cast<double>(last.items - first.items) / passes;
+    // A search may fall anywhere in a pass, which matters if a few passes add many items each.
+    const auto added = static_cast<double>(last.items - first.items);
+    if (added > 0 && (passes >= kLeastPasses || passes >= added))
+      finding.kept_by->items_per_iteration = added / passes;
   }
   return finding;
 }

@@ -157,11 +157,13 @@ bool EveryPassKeeps(const Series& y, const Series& lasting, double least) {
   if (y.size() < kFewestPasses) return false;
   // The passes of a search differ in size, but hardly by more than this.
   constexpr double kWidestSpread = 16;
-  least = std::max(least, (y.back() - y[1]) / static_cast<double>(y.size() - 2) / kWidestSpread);
+  const double later = lasting.back() - lasting[1];
+  least = std::max(least, later / static_cast<double>(y.size() - 2) / kWidestSpread);
   for (size_t i = 1; i < y.size(); ++i) {
-    if (y[i] - y[i - 1] < least || lasting[i] - lasting[i - 1] < least) return false;
+    if (lasting[i] - lasting[i - 1] < least) return false;
   }
-  return true;
+  // A temporary may be alive at one point and not the next, so the level counts only as a whole.
+  return y.back() >= lasting.back() / 2;
 }
 
 }  // namespace tfleak

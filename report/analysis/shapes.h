@@ -34,8 +34,8 @@ Shape FindShape(const Series& x, const Series& y, size_t from, double sample_gap
 // Whether `y` is kRecurring. `freed` is what went between each point and the one before.
 bool Recurs(const Series& y, const Series& freed);
 
-// For a loop too short for FindShape: whether each pass raised `y` by a fair part of the mean, with
-// blocks that lasted. `lasting` is what was born before each point and lived to the loop's end.
+// For a loop too short for FindShape: whether each pass made a fair part of the blocks that lasted,
+// and these raised `y`. `lasting` is what was born before each point and lived to the loop's end.
 bool EveryPassKeeps(const Series& y, const Series& lasting, double least);
 
 }  // namespace tfleak

@@ -37,6 +37,8 @@ TEST(Shapes, APileBuildsUpAndABatchDoesNot) {
 TEST(Shapes, EverLargerModelsThatReplaceEachOtherAreNotKept) {
   EXPECT_TRUE(EveryPassKeeps({0, 1, 3, 7}, {0, 1, 3, 7}, 0.5));
   EXPECT_FALSE(EveryPassKeeps({0, 1, 2, 4}, {0, 0, 0, 4}, 0.5));
+  EXPECT_TRUE(EveryPassKeeps({0, 0, 2, 3}, {0, 1, 2, 3}, 0.5)) << "a temporary at the first point";
+  EXPECT_FALSE(EveryPassKeeps({0, 0, 0, 0}, {0, 1, 2, 3}, 0.5)) << "each replaces an older block";
 }
 
 }  // namespace

@@ -23,6 +23,14 @@ def trials_of_growing_size():
         kept.append(model)
 
 
+def rounds_keep_their_data():
+    for _ in range(6):
+        rows = np.random.rand(1024, 1024).astype(np.float32)
+        data = tf.data.Dataset.from_tensor_slices((rows, rows[:, :1]))  # rounds_keep_their_data
+        kept.append(data)
+        train(20)
+
+
 def trials_that_replace_each_other():
     for width in (512, 1024, 2048, 4096):
         model = tf.Variable(tf.random.normal([width, 2048]))
