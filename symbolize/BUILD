@@ -16,10 +16,35 @@ cc_test(
 )
 
 cc_library(
+    name = "python_code",
+    srcs = ["python_code.cc"],
+    hdrs = ["python_code.h"],
+)
+
+cc_library(
+    name = "call_chain",
+    srcs = ["call_chain.cc"],
+    hdrs = ["call_chain.h"],
+    deps = [":python_code"],
+)
+
+cc_test(
+    name = "call_chain_test",
+    srcs = ["call_chain_test.cc"],
+    deps = [
+        ":call_chain",
+        "@prefix//:gtest_main",
+    ],
+)
+
+cc_library(
     name = "name_use",
     srcs = ["name_use.cc"],
     hdrs = ["name_use.h"],
-    deps = ["@prefix//:absl"],
+    deps = [
+        ":python_code",
+        "@prefix//:absl",
+    ],
 )
 
 cc_test(
@@ -51,6 +76,7 @@ cc_library(
     hdrs = ["symbolizer.h"],
     visibility = ["//report:__subpackages__"],
     deps = [
+        ":call_chain",
         ":name_use",
         ":names",
         ":regular_file",

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "symbolize/python_code.h"
 
 namespace tfleak {
 namespace {
@@ -18,30 +19,6 @@ constexpr const char* kAfterNoUse[] = {".append(", ".appendleft(", ".extend(",
 constexpr const char* kBeforeJoin[] = {"concat(", "concatenate(", "stack(", "from_tensor_slices("};
 
 bool IsInName(char letter) { return absl::ascii_isalnum(letter) || letter == '_'; }
-
-// Keeps the line breaks, so that lines keep their numbers.
-std::string WithoutStringsAndComments(std::string_view source) {
-  std::string code;
-  for (size_t at = 0; at < source.size();) {
-    size_t end = at + 1;
-    if (source[at] == '#') {
-      end = std::min(source.find('\n', at), source.size());
-    } else if (source[at] == '"' || source[at] == '\'') {
-      const std::string triple(3, source[at]);
-      const std::string_view quote = source.substr(at, source.substr(at, 3) == triple ? 3 : 1);
-      for (end = at + quote.size();
-           end < source.size() && source.substr(end, quote.size()) != quote;)
-        end += source[end] == '\\' ? 2 : 1;
-      end = std::min(end + quote.size(), source.size());
-    } else {
-      code += source[at++];
-      continue;
-    }
-    code.append(std::count(source.begin() + at, source.begin() + end, '\n'), '\n');
-    at = end;
-  }
-  return code;
-}
 
 bool IsAssignedTo(absl::string_view after) {
   if (absl::StartsWith(after, "["))

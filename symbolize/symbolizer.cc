@@ -6,8 +6,10 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "symbolize/call_chain.h"
 #include "symbolize/debug_lines.h"
 #include "symbolize/elf_file.h"
 #include "symbolize/regular_file.h"
@@ -138,6 +140,22 @@ std::optional<NameUse> Symbolizer::UseOf(const std::string& name, const std::str
   use.joins = absl::ConsumeSuffix(&rest, kJoins);
   if (!absl::SimpleAtoi(rest, &use.definition)) use.definition = 0;
   return use;
+}
+
+int Symbolizer::LineOfCall(const std::vector<std::string>& methods, size_t index,
+                           const std::string& path, int64_t job_start_unix_seconds) {
+  std::map<std::string, SourceLines>& sources = state_->store.sources;
+  const std::string key = absl::StrCat(job_start_unix_seconds, ":call ", index, " of ",
+                                       absl::StrJoin(methods, "."), ":", path);
+  if (const auto stored = sources.find(key); stored != sources.end())
+    return stored->second.first_line;
+  const int line = FindCallInChain(SourceAsItRan(state_->file_root + path, job_start_unix_seconds),
+                                   methods, index);
+  if (line != 0) {
+    sources[key] = {line, {methods[index]}};
+    state_->unsaved = true;
+  }
+  return line;
 }
 
 absl::Status Symbolizer::Save() {

@@ -54,6 +54,10 @@ class Symbolizer {
   std::optional<NameUse> UseOf(const std::string& name, const std::string& path, int loop_line,
                                int64_t job_start_unix_seconds);
 
+  // FindCallInChain on that file, stored likewise.
+  int LineOfCall(const std::vector<std::string>& methods, size_t index, const std::string& path,
+                 int64_t job_start_unix_seconds);
+
   // Stores new answers atomically, private to the owner. Does nothing if there are none.
   absl::Status Save();
 

@@ -213,8 +213,8 @@ def test_another_users_process_is_refused():
 @pytest.mark.parametrize(
     ("case", "verdict"),
     [
-        ("outputs_kept_in_list", "leak"),
-        pytest.param("cache_after_repeat", "leak", marks=pytest.mark.slow),
+        pytest.param("outputs_kept_in_list", "leak", marks=pytest.mark.slow),
+        ("cache_after_repeat", "leak"),
         pytest.param("retrace_python_scalar", "leak", marks=pytest.mark.slow),
         pytest.param("healthy_train_loop", "healthy", marks=pytest.mark.slow),
     ],

@@ -14,7 +14,7 @@ def slow(*values):
 LEAKS = [
     ("parallel_map_into_cache", "dataset-buffer", 600),
     ("epochs_with_no_call_of_their_own", "arrays-kept", 12),
-    ("callback_keeps_predictions", "arrays-kept", 15),
+    ("callback_keeps_predictions", "arrays-kept", 8),
     ("graph_local_to_a_function", "graph-growth", 60),
     ("keras_callback_keeps_arrays", "arrays-kept", 15),
     ("batches_kept", "tensors-kept", 200),
@@ -73,6 +73,12 @@ def test_a_leak_in_a_script_that_another_runs_is_no_garbage(recorded):
     script = harness.ROOT / "tests" / "corpus" / "outputs_kept_in_list.py"
     process = recorded("eagerly.py", script).process()
     assert (process["verdict"], process["findings"][0]["cause"]) == ("leak", "tensors-kept")
+
+
+@pytest.mark.slow
+def test_tensorflows_start_up_on_the_same_line_is_no_part_of_the_leak(recorded):
+    top = recorded(SCRIPT, "strings_kept").process()["findings"][0]
+    assert top["live_bytes"] == pytest.approx(200 * 100 * 200 * 4, rel=0.2)
 
 
 def test_a_parallel_map_is_named_though_its_kernels_run_elsewhere(recorded):

@@ -60,18 +60,11 @@ def test_with_no_call_into_tensorflow_time_stands_in(recorded):
 
 
 @pytest.mark.slow
-def test_a_leak_after_a_longer_loop_is_reported(recorded):
-    process = recorded(SCRIPT, "leak_after_a_longer_loop").process()
+@pytest.mark.parametrize("shape", ["leak_after_a_longer_loop", "leak_before_a_longer_loop"])
+def test_a_leak_beside_a_longer_loop_is_reported(recorded, shape):
+    process = recorded(SCRIPT, shape).process()
     assert (process["verdict"], process["iterations"]["count"]) == ("leak", 120)
     assert process["iterations"]["location"]["line"] == harness.marked_line(SCRIPT, "# gather")
-
-
-@pytest.mark.slow
-def test_growth_before_a_longer_loop_may_be_set_up(recorded):
-    process = recorded(SCRIPT, "data_loaded_before_a_longer_loop").process()
-    assert (process["verdict"], process["iterations"]["count"]) == ("healthy", 100)
-    [warning] = process["warnings"]
-    assert f"{SCRIPT.name}:{harness.marked_line(SCRIPT, '# gather')} gained" in warning
 
 
 @pytest.mark.slow

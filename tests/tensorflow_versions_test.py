@@ -57,7 +57,8 @@ def test_a_stale_kernel_pointer_does_not_mislead_the_probe(python, tmp_path):
         ).process()
         assert process["iterations"]["count"] == 12
         assert not [warning for warning in process["warnings"] if "could not be" in warning]
-        assert any("Xla" in row["op"] for row in process["by_kernel"])
+        # Newer releases name a compiled function's kernel after the function.
+        assert any("Xla" in row["op"] or "_score_" in row["op"] for row in process["by_kernel"])
 
 
 def test_pool(interpreter, tmp_path):

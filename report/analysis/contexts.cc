@@ -86,6 +86,7 @@ uint32_t Contexts::BlamedStack(uint32_t number) const {
   const StagePath& path = PathOf(number);
   const uint32_t builder = path.holder >= 0 ? path.steps[path.holder].built_at : 0;
   if (stacks.UserFrame(builder) != 0) return builder;
+  if (path.read_at != 0) return path.read_at;
   const bool has_line = stacks.UserFrame(context.python) != 0;
   return has_line || path.steps.empty() || path.steps.back().built_at == 0
              ? context.python

@@ -32,6 +32,7 @@ class Contexts {
   uint32_t size() const { return capture.contexts.size(); }
   const StagePath& PathOf(uint32_t context) const { return stages[stage_of_[context]]; }
   uint32_t StageOf(uint32_t context) const { return stage_of_[context]; }  // Indexes `stages`.
+  void SetStage(uint32_t context, uint32_t stage) { stage_of_[context] = stage; }
   // The Python stack whose line is to blame: for what a tf.data stage keeps, the one that built it.
   uint32_t BlamedStack(uint32_t context) const;
   // That line. A notebook's cell that is run again has the same one.

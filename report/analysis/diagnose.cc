@@ -192,6 +192,7 @@ ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const Sea
                        const LoopChoice& choice, const std::vector<std::string>& own) {
   const Stacks stacks(capture, symbolizer, own);
   Contexts contexts(capture, stacks);
+  PlaceOlderKernels(searches, contexts);
   const std::vector<Loop> loops = FindLoops(capture, stacks, choice);
   for (const Loop& loop : loops) {
     if (loop.length == Evidence::Length::kEnough) AcquitBuffers(loop, contexts);

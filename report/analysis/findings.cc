@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "capture/loop_choice.h"
+#include "report/analysis/spans.h"
 #include "report/units.h"
 
 namespace tfleak {
@@ -138,6 +139,23 @@ void SpeakOfHolder(const StagePath& path, Finding& finding) {
                    ", or before the stage that enlarges the elements.");
 }
 
+// No stack shows where a pipeline was built before an attach, but the user's source may.
+void FindHolderInSource(const Stacks& stacks, const StagePath& path, Finding& finding) {
+  const std::vector<std::string> methods = path.Methods();
+  for (const Frame& frame : finding.python_stack) {
+    const int line =
+        frame.user ? stacks.LineOfCall(methods, methods.size() - 1 - path.holder, frame.file) : 0;
+    if (line == 0) continue;
+    if (finding.location)
+      finding.other_locations.insert(finding.other_locations.begin(), *finding.location);
+    finding.location = {frame.file, line};
+    finding.source = stacks.SourceAt(*finding.location);
+    finding.explanation +=
+        " The pipeline is older than the recording, so its line was found by reading the source.";
+    return;
+  }
+}
+
 // A script's globals have lost their file by the time that it exits, but it began the stack.
 void FindDefinition(const Stacks& stacks, const std::vector<Frame>& stack, KeptBy& kept_by) {
   const Keeper& keeper = kept_by.keeper;
@@ -174,7 +192,10 @@ Finding Describe(const Contexts& contexts, const Group& group, const Weighed& we
   AddPlaces(contexts, cause.origin, weighed, finding);
   if (finding.kept_by) FindDefinition(contexts.stacks, finding.python_stack, *finding.kept_by);
   const StagePath& path = contexts.PathOf(Heaviest(weighed));
-  if (finding.cause == "dataset-buffer" && path.holder >= 0) SpeakOfHolder(path, finding);
+  if (finding.cause != "dataset-buffer" || path.holder < 0) return finding;
+  SpeakOfHolder(path, finding);
+  if (path.steps[path.holder].built_at == 0 && HasNote(contexts.capture, NoteKind::kAttached))
+    FindHolderInSource(contexts.stacks, path, finding);
   return finding;
 }
 

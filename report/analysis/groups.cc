@@ -55,7 +55,8 @@ Key KeyByOrigin(const Contexts& contexts, uint32_t context, const Cause& cause) 
 
 std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers,
                               const Facts& facts, const Series& bytes,
-                              const std::function<bool(uint32_t)>& owned) {
+                              const std::function<bool(uint32_t)>& owned,
+                              const std::function<bool(uint32_t)>& is_set_up) {
   // A search sees only the contexts that had a live sample then. The others follow their like.
   std::vector<Key> keys(contexts.size());
   std::map<Key, Weights<const Keeper*>> keepers_of_key;
@@ -71,7 +72,8 @@ std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers
   for (uint32_t context = 0; context < contexts.size(); ++context) {
     if (bytes[context] == 0) continue;
     Weights<const Keeper*> shares = SearchedKeepers(keepers, context);
-    if (shares.empty()) shares = {{Heaviest(keepers_of_key[keys[context]]), 1}};
+    if (shares.empty())
+      shares = {{is_set_up(context) ? nullptr : Heaviest(keepers_of_key[keys[context]]), 1}};
     const double total = Total(shares);
     for (const auto& [keeper, share] : shares) {
       const Cause& cause = CauseOf(SignsOf(contexts, context, keeper), facts);

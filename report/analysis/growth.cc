@@ -72,16 +72,21 @@ void Measure(const Profile& profile, size_t from, MeasuredGroup& group) {
 std::vector<MeasuredGroup> MeasureGroups(const Profile& profile, const std::string& device) {
   // A context weighs what it keeps to the end. The rest only breaks ties.
   Series bytes(profile.contexts.size());
+  Series later(bytes.size());  // The part from after the first pass.
   for (uint32_t context = 0; context < bytes.size(); ++context) {
     if (!profile.Counts(context, device)) continue;
     for (const Cohort& cohort : profile.series.Of(context)) {
-      if (cohort.death == profile.loop.size() && !cohort.garbage) bytes[context] += cohort.bytes;
+      if (cohort.death != profile.loop.size() || cohort.garbage) continue;
+      bytes[context] += cohort.bytes;
+      if (cohort.birth > 1) later[context] += cohort.bytes;
     }
     bytes[context] = std::max(bytes[context], 1.0);
   }
   std::vector<MeasuredGroup> groups;
   const auto owned = [&](uint32_t context) { return profile.series.Owns(context); };
-  for (Group& group : MakeGroups(profile.contexts, profile.keepers, profile.facts, bytes, owned))
+  const auto is_set_up = [&](uint32_t context) { return bytes[context] > 1 && later[context] < 1; };
+  for (Group& group :
+       MakeGroups(profile.contexts, profile.keepers, profile.facts, bytes, owned, is_set_up))
     Measure(profile, profile.loop.warm, groups.emplace_back(MeasuredGroup{std::move(group)}));
   return groups;
 }
@@ -124,11 +129,12 @@ MeasuredGroup Together(const Profile& profile, const std::vector<MeasuredGroup>&
 }
 
 // A group with no keeper joins a much faster one at the same line, as a tensor's wrapper does the
-// tensor.
+// tensor. TensorFlow's start-up, which falls on the line of the first op, is too large for that.
 bool Absorbs(const Contexts& contexts, const MeasuredGroup& larger, const MeasuredGroup& group) {
   const auto line = contexts.LineOf(group.members[0].context);
   return group.cause->scope == Cause::kData && group.keeper == nullptr &&
          larger.rate.value > 3 * group.rate.value &&
+         group.levels[1] < std::max(larger.levels[1], kBytesForShape) &&
          std::any_of(larger.members.begin(), larger.members.end(),
                      [&](const Member& member) { return contexts.LineOf(member.context) == line; });
 }
@@ -182,6 +188,7 @@ void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, doubl
   for (MeasuredGroup& group : growth.steady) {
     Measure(profile, growth.from, group);
     group.bytes = group.levels.back();
+    group.bound = Bound::kNone;
   }
   if (growth.steady.empty()) growth.evidence.steady_bytes = 0;
 }

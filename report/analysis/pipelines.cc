@@ -182,6 +182,18 @@ std::string StagePath::Text() const {
   return absl::StrJoin(steps, "::", [](std::string* out, const Step& step) { *out += step.name; });
 }
 
+std::vector<std::string> StagePath::Methods() const {
+  std::vector<std::string> methods;
+  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
+    std::string& method = methods.emplace_back();
+    for (const char letter : step->name) {
+      if (absl::ascii_isupper(letter) && !method.empty()) method += '_';
+      method += absl::ascii_tolower(letter);
+    }
+  }
+  return methods;
+}
+
 std::vector<StagePath> TracePipelines(const Capture& capture, const Stacks& stacks) {
   const size_t count = std::min(capture.stages.size(), kMostStages);
   Elements elements;

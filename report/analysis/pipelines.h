@@ -26,8 +26,11 @@ struct StagePath {
   // Whether the stage's output reaches the consumer as it is.
   bool reaches_consumer = false;
   uint32_t pipeline = 0;  // The same for all stages of one pipeline.
+  uint32_t read_at = 0;   // If it was built before an attach, a Python stack that reads from it.
 
   std::string Text() const;
+  // The methods of tf.data.Dataset that make the steps, source first: "map", "padded_batch".
+  std::vector<std::string> Methods() const;
 };
 
 // Indexed like Capture::stages.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "absl/strings/match.h"
 #include "report/analysis/shapes.h"
+#include "report/analysis/spans.h"
 
 namespace tfleak {
 namespace {
@@ -76,6 +78,18 @@ Facts FindFacts(const Profile& profile) {
   return facts;
 }
 
+// The recorder gives the blocks of each stage the stack of the call that reads from its pipeline.
+uint32_t ReaderOf(const Contexts& contexts, const StagePath& path) {
+  const std::string text = path.Text();
+  for (uint32_t context = 0; context < contexts.size(); ++context) {
+    const uint32_t stack = contexts.capture.contexts[context].python;
+    if (contexts.StageOf(context) != 0 && contexts.stacks.UserFrame(stack) != 0 &&
+        absl::StartsWith(text, contexts.PathOf(context).Text()))
+      return stack;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Profile::Profile(const Contexts& contexts, const Loop& loop, const Searches& searches)
@@ -102,6 +116,33 @@ Signs SignsOf(const Contexts& contexts, uint32_t number, const Keeper* keeper) {
           requester != nullptr && !IsFrameworkModule(requester->module),
           keeper,
           contexts.capture.strings[context.pool]};
+}
+
+void PlaceOlderKernels(const Searches& searches, Contexts& contexts) {
+  const Capture& capture = contexts.capture;
+  if (!HasNote(capture, NoteKind::kAttached) || capture.points.empty()) return;
+  std::map<std::string, uint32_t> maker_for_holder;
+  for (uint32_t stage = 1; stage < contexts.stages.size(); ++stage) {
+    const StagePath& path = contexts.stages[stage];
+    if (path.holder < 0) continue;
+    const std::string& name = path.steps.back().name;
+    if (name != "Map" && name != "MapAndBatch") continue;
+    // Of several maps, the one nearest to the holder made what it keeps.
+    uint32_t& maker = maker_for_holder[path.steps[path.holder].name];
+    if (maker == 0 || path.steps.size() < contexts.stages[maker].steps.size()) maker = stage;
+  }
+  if (maker_for_holder.empty()) return;
+  for (const auto& [holder, stage] : maker_for_holder)
+    contexts.stages[stage].read_at = ReaderOf(contexts, contexts.stages[stage]);
+  const KeeperMap map = searches.KeepersOf(0, capture.points.back().clock);
+  for (uint32_t context = 0; context < contexts.size(); ++context) {
+    if (contexts.StageOf(context) != 0 || capture.contexts[context].node == 0) continue;
+    for (const KeeperShare& share : map.of_context[context]) {
+      const auto maker =
+          maker_for_holder.find(StageName(StageOfFrame(map.keepers[share.keeper].type)));
+      if (maker != maker_for_holder.end()) contexts.SetStage(context, maker->second);
+    }
+  }
 }
 
 void AcquitBuffers(const Loop& loop, Contexts& contexts) {

@@ -34,6 +34,10 @@ class Profile {
 // What the causes are told about a context. `keeper` may be null.
 Signs SignsOf(const Contexts& contexts, uint32_t context, const Keeper* keeper);
 
+// A parallel map's kernels get their stage as they are constructed, which an attach has not seen.
+// Those whose tensors a stage keeps are given to the map that feeds it.
+void PlaceOlderKernels(const Searches& searches, Contexts& contexts);
+
 // If elements keep piling up in `loop` behind a buffer that hands them on, their consumer keeps
 // them, so that buffer is taken for a holder no more.
 void AcquitBuffers(const Loop& loop, Contexts& contexts);

@@ -210,6 +210,11 @@ std::optional<NameUse> Stacks::UseOf(const std::string& keeper, const Location& 
   return symbolizer_.UseOf(name, PathOf(loop.file), loop.line, StartSeconds());
 }
 
+int Stacks::LineOfCall(const std::vector<std::string>& methods, size_t index,
+                       const std::string& file) const {
+  return symbolizer_.LineOfCall(methods, index, PathOf(file), StartSeconds());
+}
+
 std::string_view Stacks::SourceIdentity(uint32_t frame) const {
   const std::string_view file = capture_.strings[capture_.frames[frame].file];
   return IsCell(file) ? CellIdentity(file) : file;

@@ -38,6 +38,9 @@ class Stacks {
   std::string CodeAt(const Location& location) const;
   // How the file of `loop` uses the last part of a keeper's name; nothing if that cannot be told.
   std::optional<NameUse> UseOf(const std::string& keeper, const Location& loop) const;
+  // Where `file` calls `methods[index]` as part of that chain; 0 if that is not clear.
+  int LineOfCall(const std::vector<std::string>& methods, size_t index,
+                 const std::string& file) const;
   // The frame's file; the same for a notebook's cell that is run again under a new number.
   std::string_view SourceIdentity(uint32_t frame) const;
   bool IsOwnPackage(std::string_view file) const;

@@ -49,7 +49,7 @@ def leak_after_a_longer_loop():
     gather()
 
 
-def data_loaded_before_a_longer_loop():
+def leak_before_a_longer_loop():
     gather()
     wait()
 

@@ -101,7 +101,7 @@ def callback_keeps_predictions():
     model = tf.keras.Sequential([tf.keras.layers.Input((4096,)), tf.keras.layers.Rescaling(2)])
     model.add(tf.keras.layers.PReLU())
     model.compile("sgd", "mse")
-    model.fit(rows, rows, epochs=15, verbose=0, callbacks=[Keep()])
+    model.fit(rows, rows, epochs=8, verbose=0, callbacks=[Keep()])
 
 
 def graph_local_to_a_function():
