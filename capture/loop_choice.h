@@ -27,6 +27,11 @@ bool IsOutranked(const LoopRecord* loops, const LoopRecord& loop);
 // ran longest. Null if there is none.
 const LoopRecord* ChooseLoop(const LoopRecord* loops, size_t count);
 
+// A loop that has been begun a few times may do other work each time, such as training and testing.
+inline bool MayBePhase(const LoopRecord& loop) {
+  return loop.parent != 0 && loop.entries >= 2 && loop.entries < kLeastPasses;
+}
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_CAPTURE_LOOP_CHOICE_H_

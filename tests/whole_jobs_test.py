@@ -13,6 +13,7 @@ SCRIPT = harness.PROGRAMS / "job_shapes.py"
 # A job, its verdict, the rule behind it, and the passes of the loop that speaks for it.
 GROWING = [
     ("trials_of_growing_size", "leak", "every-pass-keeps", 3),
+    ("one_phase_of_three_leaks", "leak", "steady-growth", 200),
     ("evaluation_leaks_before_training", "leak", "steady-growth", 200),
     ("rounds_keep_their_data", "leak", "every-pass-keeps", 6),
     ("short_leak_between_long_loops", "leak", "steady-growth", 40),
@@ -22,6 +23,7 @@ GROWING = [
     ("workers_with_long_loops", "leak", "steady-growth", 400),
     ("predictions_are_joined", "bounded", "loaded", 200),
     ("folders_are_loaded", "bounded", "loaded", 10),
+    ("cache_fills_in_the_first_epoch", "bounded", "filled", 600),
     ("pile_in_three_epochs", "bounded", "pile", 600),
     ("cache_of_random_keys", "bounded", "slowing", 2000),
 ]

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "capture/history.h"
+#include "capture/loop_choice.h"
 
 namespace tfleak {
 
@@ -15,10 +16,22 @@ MarkSchedule::Decision MarkSchedule::PassBegan(const LoopRecord& loop, LoopTrait
   const bool sync = now - last_sync >= kLongestSyncInterval ||
                     (traits.drives_job && now - last_sync >= kShortestSyncInterval &&
                      loop.passes > last.synced_pass + last.synced_pass / 16);
+  // A phase is judged apart, so it needs marks of its own, however many passes came before it.
+  const bool has_phases = traits.drives_job && MayBePhase(loop);
+  if (has_phases && loop.entries != last.entries) {
+    last.entries = loop.entries;
+    last.first_of_phase = loop.passes;
+  }
+  const bool phase_is_due =
+      has_phases && loop.passes > last.pass + (loop.passes - last.first_of_phase) / 8;
   // Inner loops are marked by their count alone, or each would cost a point in every interval.
-  const bool mark = sync || History::MarkIsDue(loop.passes, last.pass) ||
+  const bool mark = sync || phase_is_due || History::MarkIsDue(loop.passes, last.pass) ||
                     (traits.drives_job && now - last.nanos >= kLongestSyncInterval);
-  if (mark) last = {loop.passes, now, sync ? loop.passes : last.synced_pass};
+  if (mark) {
+    last.pass = loop.passes;
+    last.nanos = now;
+  }
+  if (sync) last.synced_pass = loop.passes;
   return {mark, sync, is_iteration && loop.passes > 1};
 }
 

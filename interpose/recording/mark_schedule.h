@@ -34,6 +34,8 @@ class MarkSchedule {
     uint64_t pass;
     uint64_t nanos;
     uint64_t synced_pass;
+    uint64_t entries;
+    uint64_t first_of_phase;
   };
 
   MappedVector<LastMark> last_marks_;  // By loop.

@@ -31,6 +31,22 @@ TEST(MarkScheduleTest, OnlyALoopThatDrivesTheJobIsMarkedByTime) {
   EXPECT_EQ(CountMarks(kInner, 5000, kSecond), CountMarks(kInner, 5000, 1));
 }
 
+TEST(MarkScheduleTest, AShortPhaseAfterALongOneGetsMarksFromItsFirstPass) {
+  MarkSchedule schedule;
+  LoopRecord loop{2, 1};
+  const auto marks_in_run = [&](int passes) {
+    int marks = 0;
+    for (++loop.entries; passes > 0; --passes) {
+      ++loop.passes;
+      marks += schedule.PassBegan(loop, kDriver, 1, 1).mark ? 1 : 0;
+    }
+    return marks;
+  };
+  marks_in_run(100000);
+  EXPECT_EQ(marks_in_run(1), 1);
+  EXPECT_NEAR(marks_in_run(150), 30, 10);
+}
+
 TEST(MarkScheduleTest, AKilledLoopLosesLittleAndALongOneWritesRarely) {
   MarkSchedule schedule;
   uint64_t synced = 0;

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "capture/loop_choice.h"
 #include "interpose/system/system.h"
 
 namespace tfleak {
@@ -15,6 +16,8 @@ constexpr int64_t kLeastGrowth = 1 << 20;
 constexpr int64_t kLeastGrowthAtFlush = 128 << 10;
 // Growth that has stopped is reported from this size on.
 constexpr int64_t kLeastFullBuffer = 32 << 20;
+// Growth that began late has not raised the floors yet, and must stand out from a batch in flight.
+constexpr int64_t kLeastLateGrowth = 4 << 20;
 // This much may get the job killed, whatever its shape.
 constexpr int64_t kAlarmingGrowth = 256 << 20;
 constexpr int kLeastPartOfRise = 10;
@@ -38,10 +41,16 @@ constexpr uint64_t kReapingInterval = 20 * kMillisecond;
 }  // namespace
 
 bool SearchSchedule::Series::Add(int64_t live_bytes) {
-  if (++passes_ <= 2) floors_.fill(base_ = lowest_ = live_bytes);
+  if (++passes_ <= 2) {
+    floors_.fill(base_ = lowest_ = live_bytes);
+    peaks_.fill(live_bytes);
+  }
+  last_ = live_bytes;
+  peaks_.back() = std::max(peaks_.back(), live_bytes);
   lowest_ = std::min(lowest_, live_bytes);
   if (passes_ < stretch_end_) return false;
   std::rotate(floors_.begin(), floors_.begin() + 1, floors_.end());
+  peaks_ = {peaks_[1], peaks_[2], peaks_[2]};
   floors_.back() = std::exchange(lowest_, INT64_MAX);
   stretch_end_ = passes_ + std::max<uint64_t>(passes_ / 4, 1);
   return true;
@@ -61,10 +70,16 @@ bool SearchSchedule::DueAtPass(const LoopRecord& loop, LoopTraits traits, int64_
   outside_ = {};
   outside_since_ = now;
   if (!loops_.Resize(std::max<size_t>(loops_.size(), loop.id))) return false;
+  Series& series = loops_[loop.id - 1];
+  if (MayBePhase(loop) && loop.entries != series.phase && series.passes_at_search == 0) {
+    a_phase_grew_ |= series.growth() >= kLeastGrowth && series.RoseInEveryStretch();
+    series = {};
+    series.phase = loop.entries;
+  }
   // Only the variables of a script's own loop are sure to last until its end.
   const bool is_urgent = traits.in_function || loop.kind != LoopKind::kUser;
   const int64_t least = is_urgent || loop.nanos >= kLongGrowth ? kLeastGrowth : kFastGrowthInScript;
-  return Request(loops_[loop.id - 1], live_bytes, least, is_urgent, now) || ReapingIsDue(now);
+  return Request(series, live_bytes, least, is_urgent, now) || ReapingIsDue(now);
 }
 
 bool SearchSchedule::DueAtPoint(int64_t live_bytes, uint64_t now) {
@@ -115,10 +130,11 @@ bool SearchSchedule::HasGrown(int64_t live_bytes, int64_t least) const {
     const int64_t growth = live_bytes - series.base();
     return series.passes() > 2 && growth >= least &&
            (series.growth() >= kLeastFullBuffer || series.passes_at_search != 0 ||
+            series.late_growth() >= kLeastLateGrowth ||
             (series.growth() >= least && series.recent_growth() >= least / 2));
   };
   const bool is_known = searches_ != 0 && std::abs(live_bytes - live_at_search_) < least;
-  return !is_known && (std::any_of(loops_.begin(), loops_.end(), has_grown) ||
+  return !is_known && (a_phase_grew_ || std::any_of(loops_.begin(), loops_.end(), has_grown) ||
                        (loops_.empty() && has_grown(outside_)));
 }
 

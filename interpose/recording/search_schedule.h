@@ -61,16 +61,21 @@ class SearchSchedule {
     int64_t growth() const { return floors_.back() - base_; }
     int64_t recent_growth() const { return floors_.back() - floors_.front(); }
     bool RoseInEveryStretch() const;
+    // How far the last pass lay above all that came before the last whole stretch.
+    int64_t late_growth() const { return last_ - peaks_.front(); }
 
     int64_t growth_at_search = 0;
     uint64_t passes_at_search = 0;
+    uint64_t phase = 0;  // Until its first search, a series begins anew with each.
 
    private:
     uint64_t passes_ = 0;
     uint64_t stretch_end_ = 0;
     int64_t base_ = 0;  // After the first pass, which is mostly warm-up.
     int64_t lowest_ = 0;
+    int64_t last_ = 0;
     std::array<int64_t, 4> floors_{};  // Oldest first.
+    std::array<int64_t, 3> peaks_{};   // The highest so far, as the last stretches ended and now.
   };
 
   bool HasGrown(int64_t live_bytes, int64_t least) const;
@@ -84,6 +89,7 @@ class SearchSchedule {
   uint64_t last_point_ = 0;
   int64_t live_at_look_ = 0;
   bool requested_ = false;
+  bool a_phase_grew_ = false;
   bool has_ended_ = false;
   uint32_t searches_ = 0;
   uint32_t failures_ = 0;

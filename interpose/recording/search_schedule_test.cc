@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "interpose/system/system.h"
@@ -59,6 +60,13 @@ TEST(SearchSchedule, SteadyGrowthIsSearchedEachTimeItHasGoneFourTimesAsFar) {
   EXPECT_GE(passes.back(), 1000U / 5);
   EXPECT_TRUE(schedule.DueAtEnd(live(1000)));
   EXPECT_FALSE(schedule.DueAtEnd(live(1000)));
+}
+
+TEST(SearchSchedule, GrowthInTheLastPassesIsSearchedAtTheEnd) {
+  SearchSchedule schedule;
+  const auto live = [](int64_t pass) { return std::max<int64_t>(pass - 2900, 0) * kMiB / 16; };
+  EXPECT_THAT(SearchedPasses(schedule, 3000, live), IsEmpty());
+  EXPECT_TRUE(schedule.DueAtEnd(live(3000)));
 }
 
 TEST(SearchSchedule, ALoopOfThreeBigPassesIsSearched) {

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <memory>
 
+#include "absl/strings/str_cat.h"
 #include "report/analysis/headline.h"
 #include "report/analysis/judge.h"
+#include "report/analysis/phases.h"
 #include "report/analysis/post_mortem.h"
 #include "report/analysis/shapes.h"
 #include "report/analysis/spans.h"
@@ -193,7 +195,7 @@ ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const Sea
   const Stacks stacks(capture, symbolizer, own);
   Contexts contexts(capture, stacks);
   PlaceOlderKernels(searches, contexts);
-  const std::vector<Loop> loops = FindLoops(capture, stacks, choice);
+  std::vector<Loop> loops = FindLoops(capture, stacks, choice);
   for (const Loop& loop : loops) {
     if (loop.length == Evidence::Length::kEnough) AcquitBuffers(loop, contexts);
   }
@@ -212,6 +214,16 @@ ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const Sea
   for (size_t i = loops.size(); i-- > 0;) {
     measured[i].profile = std::make_unique<Profile>(contexts, loops[i], searches);
     JudgeLoop(measured[i], i, report.loops);
+    if (report.loops[i].worst().verdict == Verdict::kLeak) continue;
+    if (const std::optional<Phase> phase = FindLeakingPhase(*measured[i].profile, searches)) {
+      report.warnings.push_back(absl::StrCat(
+          "The loop at ", FileAndLine(loops[i].iterations.location.value_or(Location())),
+          " was begun ", loops[i].record.entries, " times. Its figures are those of run ",
+          phase->number, ", which leaked."));
+      loops[i] = phase->loop;
+      measured[i] = {std::make_unique<Profile>(contexts, loops[i], searches)};
+      JudgeLoop(measured[i], i, report.loops);
+    }
   }
 
   // The time after the loops is listed only if something grew in it.

@@ -103,9 +103,12 @@ Shape FindShape(const Series& x, const Series& y, size_t from, double sample_gap
                                   kQuietTail, kLongestQuietTail);
   const double bulk = (1 - kLeastLateShare) * shape.rise;
   const bool front_loaded = lasting[LastUpTo(x, x[from] + span / 2)] > bulk;
+  const double spread = times.empty() ? 0 : times.back() - times.front();
+  const bool began_late = times.size() >= kLeastLateRises &&
+                          x.back() - times.back() <= std::min(spread / 2, pause * span);
   const bool goes_on =
-      times.size() >= kLeastRises && times.back() - times.front() >= kLeastSpread * span &&
-      (x.back() - times.back() <= pause * span || NextRiseIsLater(times, x.back()));
+      began_late || (times.size() >= kLeastRises && spread >= kLeastSpread * span &&
+                     (x.back() - times.back() <= pause * span || NextRiseIsLater(times, x.back())));
   // A curve shows only in a series that rises in many small steps.
   if (times.size() >= kLevels / 3) {
     if (const std::optional<double> left = RiseLeft(x, lasting, from, sample_gap)) {

@@ -29,6 +29,11 @@ TEST(Shapes, EachCurveHasItsShape) {
   EXPECT_NEAR(filling.plateau, 1e6, 5e4);
 }
 
+TEST(Shapes, GrowthThatBeginsLateCountsIfItGoesOnToTheEnd) {
+  EXPECT_EQ(ShapeOf([](double x) { return std::max(x, 109.0); }).kind, Shape::kSteady);
+  EXPECT_EQ(ShapeOf([](double x) { return std::clamp(x, 100.0, 108.0); }).kind, Shape::kStopped);
+}
+
 TEST(Shapes, APileBuildsUpAndABatchDoesNot) {
   EXPECT_TRUE(Recurs({0, 1, 2, 3, 4, 0, 1}, {0, 0, 0, 0, 0, 4, 0}));
   EXPECT_FALSE(Recurs({0, 1, 2, 3, 4, 0, 1}, {0, 0, 1, 2, 3, 4, 0}));

@@ -118,10 +118,11 @@ double SecondsAt(const Capture& capture, uint32_t point) {
   return static_cast<double>(capture.points[point].nanos) / 1e9;
 }
 
-void SpanPasses(const Capture& capture, const Stacks& stacks, Loop& loop) {
+void SpanPasses(const Capture& capture, const Stacks& stacks, Loop& loop, uint64_t first,
+                uint64_t end) {
   for (const Capture::Mark& mark : capture.marks) {
-    const auto finished = static_cast<double>(mark.pass - 1);
-    if (mark.loop != loop.record.id ||
+    const auto finished = static_cast<double>(mark.pass - first);
+    if (mark.loop != loop.record.id || mark.pass < first || mark.pass >= end ||
         (loop.size() > 0 && (finished <= loop.x.back() || mark.point <= loop.points.back())))
       continue;
     loop.points.push_back(mark.point);

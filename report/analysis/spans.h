@@ -12,7 +12,9 @@ namespace tfleak {
 
 // Both fill in `points`, `x`, `warm`, `length`, `in_function` and the counts and times of
 // `iterations`.
-void SpanPasses(const Capture& capture, const Stacks& stacks, Loop& loop);
+// From pass number `first` to before `end`.
+void SpanPasses(const Capture& capture, const Stacks& stacks, Loop& loop, uint64_t first = 1,
+                uint64_t end = UINT64_MAX);
 // From point `first`, or the end of the imports if that is later, to the end of the script.
 Loop SpanTime(const Capture& capture, const Stacks& stacks, uint32_t first);
 

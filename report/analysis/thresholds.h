@@ -45,6 +45,8 @@ inline constexpr double kRiseOverSwing = 3;
 // One or two rises are set-up. More, spread over this part of the loop, are growth.
 inline constexpr size_t kLeastRises = 3;
 inline constexpr double kLeastSpread = 0.12;
+// So many rises are no set-up, however late they began, if they go on to the end.
+inline constexpr size_t kLeastLateRises = 6;
 // Growth that pauses for this part of the loop has stopped. A thinly sampled series may pause for
 // the time of a few samples, up to the longer part.
 inline constexpr double kQuietTail = 0.15;

@@ -61,6 +61,24 @@ def evaluation_leaks_before_training():
     print(len(scores))
 
 
+def one_phase_of_three_leaks():
+    samples = []
+    for steps, keeps in ((1500, False), (200, True), (1500, False)):
+        for _ in range(steps):
+            weights.assign_add(tf.ones([256, 256]))
+            if keeps:
+                samples.append(weights + 1)  # one_phase_of_three_leaks
+
+
+def cache_fills_in_the_first_epoch():
+    decoded = {}
+    for _ in range(3):
+        for key in range(200):
+            if key not in decoded:
+                decoded[key] = tf.ones([256, 256]) + 1  # cache_fills_in_the_first_epoch
+            weights.assign_add(decoded[key])
+
+
 def predictions_are_joined():
     outputs = []
     for _ in range(200):
