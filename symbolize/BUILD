@@ -19,12 +19,14 @@ cc_library(
     name = "python_code",
     srcs = ["python_code.cc"],
     hdrs = ["python_code.h"],
+    linkstatic = True,
 )
 
 cc_library(
     name = "call_chain",
     srcs = ["call_chain.cc"],
     hdrs = ["call_chain.h"],
+    linkstatic = True,
     deps = [":python_code"],
 )
 
@@ -41,6 +43,7 @@ cc_library(
     name = "name_use",
     srcs = ["name_use.cc"],
     hdrs = ["name_use.h"],
+    linkstatic = True,
     deps = [
         ":python_code",
         "@prefix//:absl",

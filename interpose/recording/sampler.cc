@@ -21,7 +21,8 @@ constexpr size_t kLargestBlock = size_t{1} << 48;
 constexpr uint32_t kDeathsPerWindow = 128;
 constexpr uint64_t kShortestWindow = 128 * kMillisecond;
 // Filling a large block costs the program more than recording it, so those stay finely sampled.
-constexpr int kMostDoublings[kSizeClasses] = {14, 14, 2, 4};
+// A leak may consist of a few of the largest, and one that is missed would look like its end.
+constexpr int kMostDoublings[kSizeClasses] = {14, 14, 2, 1};
 
 // While the job grows, a class may lose 16 times as many, which makes the
 // error of a small leak's rate four times smaller. So many samples in the growth are enough.

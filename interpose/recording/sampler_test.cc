@@ -135,6 +135,14 @@ TEST_F(SamplerTest, SoAreLargeBlocks) {
   EXPECT_GT(samples(), 800);
 }
 
+TEST_F(SamplerTest, NoStormHidesABlockOfAMebibyte) {
+  SamplingBudget budget(kDefaultSampleBytes, true);
+  for (int i = 0; i < 1280; ++i) budget.CountDeath(SizeClass(1 << 20), 0);
+  Estimate estimate;
+  for (int i = 0; i < 1000; ++i) estimate.Allocate(1 << 20);
+  EXPECT_EQ(estimate.samples, 1000);
+}
+
 TEST_F(SamplerTest, AnImpossibleSizeRaisesNoFloatingPointException) {
   const SamplingBudget budget(32768, false);
   std::feclearexcept(FE_ALL_EXCEPT);

@@ -211,7 +211,9 @@ constexpr Cause kLibraryCauses[] = {
      "Each compile() throws the model's traced steps away, and TensorFlow keeps their graphs.",
      "Call compile() once. To change the learning rate, assign to model.optimizer.learning_rate."},
     {"gradient-registry", Cause::kStructure,
-     [](S s, F f) { return f.registers_gradients && f.traces && IsOfTrace(s); },
+     [](S s, F f) {
+       return Above(s, "gradient_registry") || (f.registers_gradients && f.traces && IsOfTrace(s));
+     },
      "gradient_registry",
      "Each trace registers a tf.custom_gradient (Keras optimizers have one), and TensorFlow's "
      "global registry keeps the whole graph, even after clear_session(). Your code cannot free it.",

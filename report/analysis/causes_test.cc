@@ -66,6 +66,16 @@ TEST(Causes, KeptFunctionsAreTraces) {
   EXPECT_EQ(NameOf(kTracing, &Facts::traces, traced), "retracing");
 }
 
+TEST(Causes, WeightsThatTheGradientRegistryKeepsAreNotTheUsersToFree) {
+  const Keeper registry{Keeper::Kind::kContainer,
+                        "ops.gradient_registry",
+                        "Registry",
+                        {{"ops.gradient_registry", "Registry"}}};
+  Signs weights{Domain::kPool};
+  weights.keeper = &registry;
+  EXPECT_EQ(NameOf(kTensor, nullptr, weights), "gradient-registry");
+}
+
 TEST(Causes, RegistriesTakeTheArraysThatTheyHold) {
   EXPECT_EQ(NameOf(kNumPy), "arrays-kept");
   EXPECT_EQ(NameOf(kNumPy, &Facts::registers_generators), "generator-registry");

@@ -184,6 +184,13 @@ TEST(Diagnose, SawTeethAreAPileUnlessTheyAreSmallOrTheCollectorMakesThem) {
             Verdict::kGcCycles);
 }
 
+TEST(Diagnose, ALateRiseAboveAllEarlierGarbageIsALeak) {
+  const auto count = [](uint32_t pass) { return pass < 180 ? 1 : 20; };
+  const auto next_flush = [](uint32_t pass) { return (pass / 45 + 1) * 45; };
+  EXPECT_EQ(Job(200, 1).Allocate(1e5, count, next_flush, ChangeKind::kCollected).Diagnose().verdict,
+            Verdict::kLeak);
+}
+
 TEST(Diagnose, GarbageIsKnownWhicheverCollectionFreedIt) {
   for (const uint32_t freed_at : {9, 10}) {
     const auto diagnose = [&](uint32_t first_to_survive) {

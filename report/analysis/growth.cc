@@ -37,6 +37,13 @@ Series Lasting(const Profile& profile, const std::vector<Member>& members) {
   return lasting;
 }
 
+// Whether a late rise is no more than collections freed before, and so may wait for the next one.
+bool MayBeNextGarbage(const Profile& profile, const MeasuredGroup& group, const Shape& shape) {
+  if (shape.onset == 0 || profile.series.garbage_is_known()) return false;
+  const Series garbage = Sum(profile, group.members, profile.loop.warm, Part::kGarbage).Levels();
+  return shape.rise <= *std::max_element(garbage.begin(), garbage.end());
+}
+
 Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSum& sum,
               size_t from) {
   const Loop& loop = profile.loop;
@@ -49,6 +56,8 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
   Shape shape = FindShape(loop.x, levels, from, profile.sample_gap);
   if (Recurs(levels, sum.freed())) {
     shape.kind = Shape::kRecurring;
+  } else if (MayBeNextGarbage(profile, group, shape)) {
+    return {Shape::kFlat, from, 0, shape.rise};
   } else if (shape.grows()) {
     const CohortSum since = Sum(profile, group.members, shape.from, Part::kKept);
     const Rate rate = since.RateWithInterval(profile.sample_gap);

@@ -94,6 +94,14 @@ TEST(Keepers, TheUsersObjectIsTheirsThoughOnlyALibraryRefersToIt) {
   EXPECT_EQ(map.keepers[0].path[map.keepers[0].first_named].type, "Snap");
 }
 
+TEST(Keepers, TheDefaultGraphIsNotBlamedForWhatTheUsersObjectInItKeeps) {
+  TestSearch search(kLast);
+  const uint32_t stack = search.Link(0, LinkKind::kLibraryVariable, "stack", "tensorflow.Stack");
+  const uint32_t graph = search.Attribute(stack, "_global_default_graph", "tensorflow.Graph");
+  Fill(search, search.Attribute(search.Attribute(graph, "_source", "Batches"), "cache", "dict"));
+  EXPECT_THAT(Shares(KeepersOf(search)), IsAll("Batches.cache"));
+}
+
 TEST(Keepers, TwoListsOfOneObjectAreTwoKeepers) {
   TestSearch search(kLast);
   const uint32_t log = search.Variable("log", "Log");

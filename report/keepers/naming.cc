@@ -25,6 +25,7 @@ constexpr std::pair<const char*, Role> kRoles[] = {
     {"tensorflow::ProcessFunctionLibrary", Role::kPartOfOwner},
     {"tensorflow::KernelAndDevice", Role::kPartOfOwner},
     {"Eigen::ThreadPool", Role::kHasStalePointers},
+    {"tensorflow::TensorHandle", Role::kHasStalePointers},
 };
 
 Role RoleOf(const Route& route) {
@@ -126,7 +127,7 @@ class Namer {
     const auto graph = std::find_if(steps_.begin(), steps_.end(), [](const Route* step) {
       return absl::StrContains(step->name, "_global_default_graph");
     });
-    if (graph != steps_.end() &&
+    if (graph != steps_.end() && !EndsInUsersPart() &&
         (native == steps_.rend() || instance.pointers <= kMostPointersToOwnPart)) {
       Choose(graph - steps_.begin(), "tf.compat.v1.get_default_graph()");
     } else if (native != steps_.rend() && !is_own_part) {
@@ -151,6 +152,14 @@ class Namer {
     keeper_.link = link;
     keeper_.name = std::move(name);
     keeper_.type = steps_[link]->type.empty() ? "native container" : steps_[link]->type;
+  }
+
+  // As when a generator that the default graph has registered fills a container of its own.
+  bool EndsInUsersPart() const {
+    if (steps_.size() < 2) return false;
+    const Route& last = *steps_.back();
+    return IsUsersLocal(last) || (IsInstanceOfUsersClass(*steps_.end()[-2]) &&
+                                  IsPlainAttribute(last) && !absl::StartsWith(last.name, "._"));
   }
 
   // The dict in which `threading` lists them is not what keeps threads alive.
