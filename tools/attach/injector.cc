@@ -23,6 +23,7 @@ namespace {
 
 constexpr absl::Duration kPatience = absl::Seconds(10);
 constexpr uint64_t kStackNeeded = 32 << 10;
+constexpr int kEventStop = 128;  // PTRACE_EVENT_STOP, which glibc 2.17 does not name.
 
 // The kernel's results for a system call that it means to make again.
 constexpr int64_t kRestartResults[] = {-512, -513, -514};
@@ -146,7 +147,7 @@ class Injector {
       waitpid(thread, nullptr, __WALL | WNOHANG);
       return false;
     }
-    const bool borrowed = stop.si_status == (SIGTRAP | PTRACE_EVENT_STOP << 8) && Divert(thread);
+    const bool borrowed = stop.si_status == (SIGTRAP | kEventStop << 8) && Divert(thread);
     const uint64_t signal = stop.si_status >> 8 == 0 ? stop.si_status : 0;
     ptrace(PTRACE_DETACH, thread, nullptr, signal);
     return borrowed;
