@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import shutil
-import sys
 import zipfile
 
 import pytest
@@ -90,8 +89,8 @@ def test_loop_chooses_the_loop_to_count(python, tmp_path):
     assert (process["verdict"], process["iterations"]["count"]) == ("leak", 40)
 
 
-def test_a_loop_that_matches_nothing_is_named(tmp_path):
-    capture = stop(tmp_path, *jobs.PYTHON, SCRIPT, "swallow", flags=["--loop", "train.py:3"])
+def test_a_loop_that_matches_nothing_is_named(interpreter, tmp_path):
+    capture = stop(tmp_path, interpreter, "-S", SCRIPT, "swallow", flags=["--loop", "train.py:3"])
     assert notes(tmp_path) == ["finished"]
     assert "train.py:3 matched no loop" in " ".join(capture.process()["warnings"])
 
@@ -122,44 +121,44 @@ def test_a_pool_with_tensorflow_in_its_workers_stops_whole(python, tmp_path):
     "scenario",
     ["pool fork", "pool spawn", "pool forkserver", "executor", "endless_child", "marks_on_threads"],
 )
-def test_no_process_waits_for_ever_or_goes_on(tmp_path, scenario):
-    job = stop(tmp_path, *jobs.PYTHON, SCRIPT, *scenario.split()).job
+def test_no_process_waits_for_ever_or_goes_on(interpreter, tmp_path, scenario):
+    job = stop(tmp_path, interpreter, "-S", SCRIPT, *scenario.split()).job
     assert "Exception in thread" not in job.stderr
     assert set(notes(tmp_path)) == {"cleaned up"}
 
 
 @pytest.mark.parametrize("start", [harness.record, harness.preload])
-def test_a_parent_stops_once_its_child_has_cleaned_up(tmp_path, start):
-    command = (*jobs.PYTHON, SCRIPT, "parent", "parent")
+def test_a_parent_stops_once_its_child_has_cleaned_up(interpreter, tmp_path, start):
+    command = (interpreter, "-S", SCRIPT, "parent", "parent")
     job = start(tmp_path / "capture", *command, env={"TFLEAK_STOP_AFTER": COUNT}, cwd=tmp_path).job
     assert notes(tmp_path) == ["cleaned up", "saved", "parent cleaned up", "parent cleaned up"]
     assert "Traceback" not in job.stderr
 
 
-def test_a_shell_between_parent_and_child_stops_too(tmp_path):
-    stop(tmp_path, *jobs.PYTHON, SCRIPT, "system")
+def test_a_shell_between_parent_and_child_stops_too(interpreter, tmp_path):
+    stop(tmp_path, interpreter, "-S", SCRIPT, "system")
     assert notes(tmp_path) == ["cleaned up", "saved"]
 
 
 @pytest.mark.parametrize("shell", ["sh", "bash"])
-def test_a_shell_script_does_not_go_on(tmp_path, shell):
-    job = shlex.join([sys.executable, str(SCRIPT), "slow_child"])
+def test_a_shell_script_does_not_go_on(interpreter, tmp_path, shell):
+    job = shlex.join([str(interpreter), str(SCRIPT), "slow_child"])
     stop(tmp_path, shell, "-c", f"{job}; echo went on >> notes")
     assert notes(tmp_path) == ["cleaned up", "saved"]
     assert not list((tmp_path / "capture").glob("*.stopped"))
 
 
-def test_each_rank_under_mpiexec_stops_by_its_own_count(tmp_path):
+def test_each_rank_under_mpiexec_stops_by_its_own_count(interpreter, tmp_path):
     if shutil.which("mpiexec") is None:
         pytest.skip("needs Open MPI")
     launcher = ("mpiexec", "--allow-run-as-root", "--oversubscribe", "-n", 2)
-    report = stop(tmp_path, *launcher, *jobs.PYTHON, SCRIPT, "slow_child").report()
+    report = stop(tmp_path, *launcher, interpreter, "-S", SCRIPT, "slow_child").report()
     assert sorted(notes(tmp_path)) == ["cleaned up"] * 2 + ["saved"] * 2
     assert COUNT in [process["iterations"]["count"] for process in report["processes"]]
 
 
-def test_a_job_that_swallows_the_stop_runs_on_and_is_named(tmp_path):
-    capture = stop(tmp_path, *jobs.PYTHON, SCRIPT, "parent", "swallow")
+def test_a_job_that_swallows_the_stop_runs_on_and_is_named(interpreter, tmp_path):
+    capture = stop(tmp_path, interpreter, "-S", SCRIPT, "parent", "swallow")
     assert notes(tmp_path) == ["finished", "went on", "parent cleaned up"]
     assert "swallowed" in capture.job.stderr
     warnings = [text for process in capture.report()["processes"] for text in process["warnings"]]
@@ -172,14 +171,20 @@ def test_a_handler_for_ctrl_c_runs(interpreter, tmp_path):
     assert "swallowed" not in job.stderr
 
 
-def test_a_clean_up_that_fails_keeps_its_status(tmp_path):
+def test_a_handler_that_only_returns_has_swallowed_the_stop(interpreter, tmp_path):
+    assert "swallowed" in stop(tmp_path, interpreter, SCRIPT, "task_that_returns").job.stderr
+    assert notes(tmp_path) == ["cleaned up", "went on"]
+
+
+def test_a_clean_up_that_fails_keeps_its_status(interpreter, tmp_path):
     assert (
-        "missing" in stop(tmp_path, *jobs.PYTHON, SCRIPT, "failing_clean_up", status=1).job.stderr
+        "missing"
+        in stop(tmp_path, interpreter, "-S", SCRIPT, "failing_clean_up", status=1).job.stderr
     )
 
 
-def test_the_jobs_own_trace_function_is_put_back(tmp_path):
-    stop(tmp_path, *jobs.PYTHON, SCRIPT, "traced")
+def test_the_jobs_own_trace_function_is_put_back(interpreter, tmp_path):
+    stop(tmp_path, interpreter, "-S", SCRIPT, "traced")
     assert notes(tmp_path) == ["cleaned up", "True"]
 
 
@@ -188,8 +193,8 @@ def test_a_native_program_is_interrupted(tmp_path):
     assert capture.process()["iterations"]["count"] == COUNT
 
 
-def test_ab_stops_each_run_as_a_whole(tmp_path):
-    script = shlex.join([sys.executable, str(SCRIPT), "parent"]) + "; echo went on >> notes"
+def test_ab_stops_each_run_as_a_whole(interpreter, tmp_path):
+    script = shlex.join([str(interpreter), str(SCRIPT), "parent"]) + "; echo went on >> notes"
     flags = ("-o", "ab", "--format", "json", "--stop-after", COUNT)
     result = json.loads(harness.tfleak("ab", *flags, "--", "sh", "-c", script, cwd=tmp_path).stdout)
     assert notes(tmp_path) == ["cleaned up", "saved", "parent cleaned up"] * 2

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests the probes on every TensorFlow and CPython of tools/make_envs.sh, installing them first.
+# Tests the probes, stops, keepers and attaching on every TensorFlow and CPython of tools/make_envs.sh.
 # Usage: tools/matrix.sh [DIR]     where they go; ~/.cache/tfleak/envs by default
 set -euo pipefail
 envs=${1:+$(realpath -m "$1")}
@@ -11,4 +11,4 @@ tools/build.sh
 install_requirements tools/requirements/test.txt
 tools/make_envs.sh "$envs"
 exec "$VENV/bin/python" -m pytest --verbose --slow --envs "$envs" \
-  tests/tensorflow_versions_test.py tests/python_versions_test.py
+  tests/{tensorflow_versions,python_versions,stop,keepers,attach,harmless,other_allocators}_test.py

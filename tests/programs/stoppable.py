@@ -174,8 +174,9 @@ def system():
 
 
 def endless_child():
-    ready = multiprocessing.Event()
-    multiprocessing.Process(target=lambda: (ready.set(), time.sleep(1000))).start()
+    context = multiprocessing.get_context("fork")
+    ready = context.Event()
+    context.Process(target=lambda: (ready.set(), time.sleep(1000))).start()
     ready.wait()
     marked_loop()
 
@@ -196,6 +197,19 @@ def save_on_interrupt():
     except KeyboardInterrupt:
         note("saved")
         raise
+
+
+def task_that_returns():
+    def task():
+        try:
+            marked_loop()
+        except KeyboardInterrupt:
+            return
+
+    thread = threading.Thread(target=task)
+    thread.start()
+    thread.join()
+    note("went on")
 
 
 def failing_clean_up():

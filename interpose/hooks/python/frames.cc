@@ -48,6 +48,19 @@ int InstructionOf(Object* frame) { return NumberIn(frame, "f_lasti") / 2; }
 
 int LineOf(Object* frame) { return NumberIn(frame, "f_lineno"); }
 
+bool IsUnwinding(Object* frame, Object* value) {
+  if (python.layout->minor != 12) return value == nullptr;
+  // 3.12 passes None for an exception too, so the instruction must tell.
+  constexpr uint8_t kReturnValue = 83;
+  constexpr uint8_t kReturnConst = 121;
+  constexpr uint8_t kYieldValue = 150;
+  Object* code = Borrow(Borrow(frame, "f_code"), "co_code");
+  if (code == nullptr) return false;
+  const auto opcode =
+      Load<uint8_t>(AddressOf(code) + kBytesData + uintptr_t{2} * InstructionOf(frame));
+  return opcode != kReturnValue && opcode != kReturnConst && opcode != kYieldValue;
+}
+
 Object* OutermostOfTask(Object* frame) {
   Object* outermost = frame;
   Object* outermost_of_user = nullptr;
@@ -68,6 +81,14 @@ Object* HandlerOf(Object* frame) {
     if (IsUsers(frame) && !DispatchesRequests(FileOf(frame).view())) handler = frame;
   }
   return handler;
+}
+
+bool IsEndingJoin(Object* frame) {
+  if (python.layout->minor > 9 || FunctionOf(frame).view() != "_wait_for_tstate_lock") return false;
+  Object* locals = Borrow(frame, "f_locals");
+  Object* ident = Borrow(locals == nullptr ? nullptr : api.item(locals, "self"), "_ident");
+  Object* running = Borrow(api.item(api.modules(), "threading"), "_active");
+  return ident != nullptr && running != nullptr && api.contains(running, ident) == 0;
 }
 
 bool ScriptIsOver(Object* frame) {

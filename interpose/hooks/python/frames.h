@@ -17,6 +17,10 @@ inline Object* CallerOf(Object* frame) { return Borrow(frame, "f_back"); }
 int InstructionOf(Object* frame);
 int LineOf(Object* frame);
 
+// At a trace function's event for a return, whose argument is `value`: whether an exception is what
+// ends the frame.
+bool IsUnwinding(Object* frame, Object* value);
+
 // The outermost frame of the task that `frame` belongs to. The task is the thread's whole stack, or
 // the part that a thread, a worker process, a pool or a test runner has called.
 Object* OutermostOfTask(Object* frame);
@@ -24,6 +28,10 @@ Object* OutermostOfTask(Object* frame);
 // The outermost of the innermost run of frames that are the user's or the frameworks', up to the
 // server or pool that has called them.
 Object* HandlerOf(Object* frame);
+
+// Whether `frame` is joining a thread that has ended. Before 3.9.8, an exception there leaves the
+// thread's lock taken, and Python waits for it for ever as it exits.
+bool IsEndingJoin(Object* frame);
 
 // Whether the main thread, which runs `frame`, is past its script and only waits or cleans up.
 bool ScriptIsOver(Object* frame);

@@ -35,7 +35,7 @@ enum class Stage : uint8_t {
   kNone,
   kAwaitingHeader,  // Of the loop in `frame`.
   kAwaitingReturn,  // Of the request's handler in `frame`.
-  kAwaitingLine,    // Any, after a mark.
+  kAwaitingLine,    // Any, after a mark or a join.
   kUnwinding,       // `frame` is the innermost that the exception has not yet left.
 };
 
@@ -50,6 +50,7 @@ struct ThreadStop {
   uint8_t idle_lines;  // Run in a row with no exception being handled.
   Stage stage;
   bool suspends;  // The frame is a generator's, and so returns without ending.
+  bool ran_line;  // Since the stop was raised. Until then, nothing can have caught it.
 };
 
 __thread ThreadStop here __attribute__((tls_model("initial-exec")));
@@ -105,17 +106,36 @@ Object* OnUncaughtInThread(Object* next_hook, Object* arguments) {
                                                       : api.call(next_hook, "(O)", details);
 }
 
-// `threading` is silent about SystemExit itself, but prints a traceback for a subclass.
-void SilenceThreads() {
-  static py::Method method = {"tfleak_excepthook", OnUncaughtInThread, py::kPositionalArguments,
-                              nullptr};
-  Object* threading = api.item(api.modules(), "threading");
-  Object* next_hook = py::Borrow(threading, "excepthook");
+Object* OnUncaught(Object* next_hook, Object* arguments) {
+  Object* type = nullptr;
+  Object* exception = nullptr;
+  Object* traceback = nullptr;
+  if (api.parse(arguments, "OOO", &type, &exception, &traceback) == 0) return nullptr;
+  if (type != stop_type) return api.call(next_hook, "OOO", type, exception, traceback);
+  api.raise(*api.system_exit, py::Borrow(exception, "code"));
+  return nullptr;
+}
+
+void WrapExceptionHook(const char* module_name, py::Method& method) {
+  Object* module = api.item(api.modules(), module_name);
+  Object* next_hook = py::Borrow(module, "excepthook");
   if (next_hook == nullptr) return;
   Object* hook = api.new_function(&method, next_hook, nullptr);
-  if (hook != nullptr)
-    Succeeded(api.call_method(threading, "__setattr__", "sO", "excepthook", hook));
+  if (hook != nullptr) Succeeded(api.call_method(module, "__setattr__", "sO", "excepthook", hook));
   Succeeded(hook);
+}
+
+// `threading` is silent about SystemExit itself, but prints a traceback for a subclass. From 3.14
+// the main thread does so for any KeyboardInterrupt, and then dies of SIGINT.
+void SilenceStop() {
+  static py::Method in_thread = {"tfleak_excepthook", OnUncaughtInThread, py::kPositionalArguments,
+                                 nullptr};
+  static py::Method in_main = {"tfleak_excepthook", OnUncaught, py::kPositionalArguments, nullptr};
+  if (!OnMainThread()) {
+    WrapExceptionHook("threading", in_thread);
+  } else if (python.layout->minor >= 14) {
+    WrapExceptionHook("sys", in_main);
+  }
 }
 
 void Raise(Object* frame) {
@@ -128,7 +148,7 @@ void Raise(Object* frame) {
     stop_type = bases == nullptr ? nullptr : api.new_exception("tfleak.Stop", bases, nullptr);
     Succeeded(bases);
   }
-  if (!OnMainThread()) SilenceThreads();
+  SilenceStop();
   Recorder* recorder = CurrentRecorder();
   const bool has_parent = recorder != nullptr && HasAncestorsToTell(recorder->settings());
   Object* kind = stop_type != nullptr ? stop_type : *api.system_exit;
@@ -173,12 +193,13 @@ bool WasCaught() {
 }
 
 void FollowException(Object* frame, int event, Object* value) {
+  here.ran_line |= event == kLineEvent;
   if (event == kLineEvent && WasCaught()) return Caught();
   if (event != kReturnEvent) return;
   if (frame != here.outermost) {
     here.frame = py::CallerOf(frame);
     here.idle_lines = 0;
-  } else if (value == nullptr) {
+  } else if (!here.ran_line || py::IsUnwinding(frame, value)) {
     Unwound(py::CallerOf(frame) == nullptr);
   } else {
     Caught();
@@ -196,7 +217,7 @@ int Trace(Object* /*argument*/, Object* frame, int event, Object* value) {
   if (here.stage == Stage::kNone) api.set_trace(nullptr, nullptr);  // In a forked child.
   const bool raise =
       event == kLineEvent &&
-      (here.stage == Stage::kAwaitingLine ||
+      ((here.stage == Stage::kAwaitingLine && !py::IsEndingJoin(frame)) ||
        (here.stage == Stage::kAwaitingHeader && frame == here.frame && IsAtHeader(frame)));
   if (raise) {
     Raise(frame);
@@ -223,6 +244,10 @@ Object* OnStopSignal(Object* /*self*/, Object* /*arguments*/) {
     // An exception would end the wait for threads that may still be saving something.
     process.raised = process.main_is_done = true;
     TellDescendants();
+    return api.build("");
+  }
+  if (py::IsEndingJoin(frame)) {
+    SetStage(Stage::kAwaitingLine);
     return api.build("");
   }
   SetStage(Stage::kUnwinding);
