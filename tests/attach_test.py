@@ -186,16 +186,28 @@ def refusal(pid):
     return harness.tfleak("attach", pid, status=2).stderr
 
 
+def test_a_process_that_is_still_starting_is_not_called_static(tmp_path):
+    source = """
+        #include <unistd.h>
+        int main() { usleep(100000); return execlp("sleep", "sleep", "60", NULL); }
+    """
+    source = harness.write_script(tmp_path, source, "starting.c")
+    harness.run("gcc", "-static", source, "-o", tmp_path / "starting")
+    with started(tmp_path / "starting") as process:
+        assert "static binary" not in refusal(process.pid)
+
+
 def test_refusals_name_the_cause(tmp_path):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     assert "no such process" in refusal(Path("/proc/sys/kernel/pid_max").read_text().strip())
-    with started("sleep", "60") as process:
+    with started("sh", "-c", "echo; read line", **pipes) as process:
+        process.stdout.readline()
         assert "is not CPython" in refusal(process.pid)
     source = harness.write_script(tmp_path, "int pause(); int main() { pause(); }", "static.c")
     harness.run("gcc", "-static", source, "-o", tmp_path / "static")
     with started(tmp_path / "static") as process:
         assert "static binary" in refusal(process.pid)
     traced = "import ctypes; ctypes.CDLL(None).ptrace(0, 0, 0, 0); print(flush=True); input()"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with started(sys.executable, "-c", traced, **pipes) as process:
         process.stdout.readline()
         assert "already tracing" in refusal(process.pid)

@@ -44,7 +44,7 @@ def changed_directory():
 
 
 def tiny_stacks():
-    threading.stack_size(32768)
+    threading.stack_size(32768 if sys.version_info < (3, 14) else 53248)
     thread = threading.Thread(target=leak)
     thread.start()
     thread.join()

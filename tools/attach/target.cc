@@ -14,6 +14,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
+#include "absl/time/clock.h"
 
 namespace tfleak {
 namespace {
@@ -45,6 +46,19 @@ bool IsPartOfGlibc(const std::string& name) {
   return false;
 }
 
+// A process that has only just started has no C library yet, and would pass for a static one.
+void AwaitGlibc(const Target& target) {
+  constexpr absl::Duration kLongestStart = absl::Seconds(1);
+  const auto is_glibc = [](const MemoryRange& range) {
+    return range.offset != 0 && IsPartOfGlibc(std::filesystem::path(range.path).filename());
+  };
+  for (const absl::Time end = absl::Now() + kLongestStart; absl::Now() < end;) {
+    const std::vector<MemoryRange> ranges = target.Ranges();
+    if (std::any_of(ranges.begin(), ranges.end(), is_glibc)) return;
+    absl::SleepFor(absl::Milliseconds(20));
+  }
+}
+
 bool AnyHasCodeAt(const std::vector<RemoteModule>& modules, uint64_t address) {
   return std::any_of(modules.begin(), modules.end(),
                      [&](const RemoteModule& module) { return module.HasCodeAt(address); });
@@ -62,6 +76,7 @@ std::string ExplainYama(int scope) {
 absl::StatusOr<std::unique_ptr<Target>> Target::Open(pid_t pid) {
   std::unique_ptr<Target> target(new Target(pid));
   if (absl::Status status = target->CheckStatus(); !status.ok()) return status;
+  AwaitGlibc(*target);
   target->memory_ = open(target->Path("mem").c_str(), O_RDWR | O_CLOEXEC);
   if (target->memory_ < 0) return target->PermissionRefusal(errno);
   if (absl::Status status = target->FindModules(); !status.ok()) return status;
