@@ -45,6 +45,8 @@ void Advance(std::atomic<uint64_t>& version) {
 }  // namespace
 
 bool SampleTable::MayHold(uintptr_t key) const {
+  // A key is in the large table before it leaves the nursery, so the nursery is asked first.
+  if (nursery_[CradleOf(key)].key.load(std::memory_order_acquire) == key) return true;
   const uint64_t version = version_.load(std::memory_order_acquire);
   const Slots<Slot> table(slots_.load(std::memory_order_acquire));
   if (table.slots == nullptr) return false;
@@ -53,17 +55,42 @@ bool SampleTable::MayHold(uintptr_t key) const {
 }
 
 bool SampleTable::Insert(uintptr_t key, const Sample& sample) {
-  if (size_ >= Slots<Slot>(slots_.load()).capacity() / 4 * 3 && !Grow()) return false;
-  const Slots<Slot> table(slots_.load());
-  table.Put(table.Probe(key), key, sample);
+  Cradle& cradle = nursery_[CradleOf(key)];
+  const uintptr_t elder = cradle.key.load(std::memory_order_relaxed);
+  if (elder != 0 && !InsertOld(elder, cradle.sample)) return false;
+  cradle.sample = sample;
+  cradle.key.store(key, std::memory_order_release);
   ++size_;
   Count(key, 1);
   return true;
 }
 
 bool SampleTable::Remove(uintptr_t key, Sample& sample) {
+  Cradle& cradle = nursery_[CradleOf(key)];
+  const uintptr_t young = cradle.key.load(std::memory_order_relaxed);
+  if (young == key) {
+    sample = cradle.sample;
+    cradle.key.store(0, std::memory_order_release);
+    cradle.last_key = key;
+  } else if ((young == 0 && cradle.last_key == key) || !RemoveOld(key, sample)) {
+    return false;
+  }
+  --size_;
+  Count(key, -1);
+  return true;
+}
+
+bool SampleTable::InsertOld(uintptr_t key, const Sample& sample) {
+  if (old_size_ >= Slots<Slot>(slots_.load()).capacity() / 4 * 3 && !Grow()) return false;
   const Slots<Slot> table(slots_.load());
-  if (size_ == 0) return false;
+  table.Put(table.Probe(key), key, sample);
+  ++old_size_;
+  return true;
+}
+
+bool SampleTable::RemoveOld(uintptr_t key, Sample& sample) {
+  const Slots<Slot> table(slots_.load());
+  if (old_size_ == 0) return false;
   size_t hole = table.Probe(key);
   if (table.KeyAt(hole) == 0) return false;
   sample = table.slots[hole].sample;
@@ -75,12 +102,14 @@ bool SampleTable::Remove(uintptr_t key, Sample& sample) {
   }
   table.Put(hole, 0, {});
   Advance(version_);
-  --size_;
-  Count(key, -1);
+  --old_size_;
   return true;
 }
 
 void SampleTable::ForEach(void (*visit)(void*, uintptr_t, const Sample&), void* context) const {
+  for (const Cradle& cradle : nursery_) {
+    if (const uintptr_t key = cradle.key.load()) visit(context, key, cradle.sample);
+  }
   const Slots<Slot> table(slots_.load());
   for (size_t i = 0; i < table.capacity(); ++i) {
     if (const uintptr_t key = table.KeyAt(i)) visit(context, key, table.slots[i].sample);
@@ -90,12 +119,12 @@ void SampleTable::ForEach(void (*visit)(void*, uintptr_t, const Sample&), void* 
 void SampleTable::Count(uintptr_t key, int change) {
   std::atomic<uint8_t>& counter = counters_[CounterOf(key)];
   const uint8_t count = counter.load(std::memory_order_relaxed);
-  if (count != UINT8_MAX) counter.store(count + change, std::memory_order_relaxed);  // Else stuck.
+  if (count == UINT8_MAX) return;  // It is stuck.
+  counter.store(count + change, std::memory_order_relaxed);
   std::atomic<uint64_t>& bits = in_use_[CounterOf(key) / 64];
   const uint64_t bit = uint64_t{1} << CounterOf(key) % 64;
   const uint64_t others = bits.load(std::memory_order_relaxed) & ~bit;
-  bits.store(counter.load(std::memory_order_relaxed) != 0 ? others | bit : others,
-             std::memory_order_relaxed);
+  bits.store(count + change != 0 ? others | bit : others, std::memory_order_relaxed);
   const size_t page = CounterOf(key) / 4096;
   if ((touched_counter_pages_[page / 64] >> page % 64 & 1) == 0) {
     touched_counter_pages_[page / 64] |= uint64_t{1} << page % 64;
@@ -125,13 +154,14 @@ bool SampleTable::Grow() {
 void SampleTable::Reset() {
   madvise(counters_, sizeof counters_, MADV_DONTNEED);
   madvise(in_use_, sizeof in_use_, MADV_DONTNEED);
+  madvise(nursery_, sizeof nursery_, MADV_DONTNEED);
   for (uint64_t& pages : touched_counter_pages_) {
     AddOwnBytes(int64_t{-4096} * __builtin_popcountll(pages));
     pages = 0;
   }
   slots_.store(0);
   version_.store(0);
-  size_ = 0;
+  size_ = old_size_ = 0;
 }
 
 }  // namespace tfleak

@@ -2,6 +2,9 @@
 //
 // One thread at a time may change the table. Any thread may ask MayHold, which takes no lock and
 // writes nothing, and never misses a block whose insertion happened before the call.
+//
+// Most blocks die young, and the allocator soon hands their addresses out again. So a sample starts
+// in a small nursery, and moves to the large table only when another needs its place.
 
 #ifndef TFLEAK_INTERPOSE_RECORDING_SAMPLE_TABLE_H_
 #define TFLEAK_INTERPOSE_RECORDING_SAMPLE_TABLE_H_
@@ -15,8 +18,8 @@
 namespace tfleak {
 
 struct Sample {
-  uint64_t bytes : 62;  // Its weight.
-  uint64_t size_class : 2;
+  uint64_t bytes;  // Its weight.
+  int size_class;
   float variance;
   uint32_t context;
   uint32_t birth;
@@ -48,25 +51,39 @@ class SampleTable {
 
  private:
   static constexpr size_t kCounters = 1 << 20;
+  static constexpr int kNurseryBits = 11;
 
   struct Slot {
     std::atomic<uintptr_t> key;
     Sample sample;
   };
 
+  struct Cradle {
+    std::atomic<uintptr_t> key;
+    union {
+      Sample sample;
+      uintptr_t last_key;  // While `key` is 0. The large table is sure not to hold that one.
+    };
+  };
+
   // Neighbours in the heap share a cache line here too.
   static size_t CounterOf(uintptr_t key) { return (key >> 4) % kCounters; }
+  static size_t CradleOf(uintptr_t key) { return key * 0x9e3779b97f4a7c15 >> (64 - kNurseryBits); }
 
+  bool InsertOld(uintptr_t key, const Sample& sample);
+  bool RemoveOld(uintptr_t key, Sample& sample);
   void Count(uintptr_t key, int change);
   bool Grow();
 
   // Which counters are not 0. `free` reads only this, which stays in the processor's cache.
   alignas(4096) std::atomic<uint64_t> in_use_[kCounters / 64];
   alignas(4096) std::atomic<uint8_t> counters_[kCounters];
+  alignas(4096) Cradle nursery_[1 << kNurseryBits];
   // The address of the slots, with the logarithm of their number in its low bits.
   std::atomic<uintptr_t> slots_;
   std::atomic<uint64_t> version_;  // Odd while keys move.
   size_t size_;
+  size_t old_size_;  // Outside the nursery.
   uint64_t touched_counter_pages_[kCounters / 4096 / 64];
 };
 

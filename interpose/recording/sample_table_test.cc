@@ -10,6 +10,18 @@
 namespace tfleak {
 namespace {
 
+using Contexts = std::multimap<uintptr_t, uint32_t>;
+
+Contexts ContextsIn(const SampleTable& table) {
+  Contexts contexts;
+  table.ForEach(
+      [](void* found, uintptr_t key, const Sample& sample) {
+        static_cast<Contexts*>(found)->emplace(key, sample.context);
+      },
+      &contexts);
+  return contexts;
+}
+
 TEST(SampleTable, AgreesWithAMapThroughGrowthAndRemoval) {
   const auto table = std::make_unique<SampleTable>();
   std::map<uintptr_t, uint32_t> model;
@@ -26,9 +38,22 @@ TEST(SampleTable, AgreesWithAMapThroughGrowthAndRemoval) {
     }
   }
   EXPECT_EQ(table->size(), model.size());
+  EXPECT_EQ(ContextsIn(*table), Contexts(model.begin(), model.end()));
   table->Reset();
-  EXPECT_FALSE(table->MayHoldAtAGlance(model.begin()->first));
-  EXPECT_FALSE(table->MayHold(model.begin()->first));
+  EXPECT_EQ(ContextsIn(*table), Contexts());
+  for (const auto& [key, context] : model)
+    ASSERT_FALSE(table->MayHoldAtAGlance(key) || table->MayHold(key));
+}
+
+TEST(SampleTable, AnAddressThatIsUsedAgainHoldsOnlyItsLatestBlock) {
+  const auto table = std::make_unique<SampleTable>();
+  Sample sample{};
+  for (uint32_t context = 1; context <= 3; ++context) {
+    ASSERT_TRUE(table->Insert(4096, {1, 0, 0, context, 0}));
+    EXPECT_EQ(ContextsIn(*table), Contexts({{4096, context}}));
+    ASSERT_TRUE(table->Remove(4096, sample));
+    EXPECT_FALSE(table->MayHold(4096) || table->Remove(4096, sample));
+  }
 }
 
 TEST(SampleTable, ACounterThatOverflowsHidesNoBlock) {
@@ -49,7 +74,7 @@ TEST(SampleTable, ReadersWithNoLockNeverMissABlockWhileItGrowsAndShifts) {
   const auto read = [&] {
     for (uint64_t turn = 0, count = 0; (count = inserted) < kKeys; ++turn) {
       if (count == 0) continue;
-      const uintptr_t kept = key((count - 1 - turn % std::min<uint64_t>(count, 200)) / 2 * 2);
+      const uintptr_t kept = key((count - 1 - turn % std::min<uint64_t>(count, 4000)) / 2 * 2);
       ASSERT_TRUE(table->MayHoldAtAGlance(kept) && table->MayHold(kept));
     }
   };
