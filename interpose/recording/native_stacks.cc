@@ -16,21 +16,32 @@ constexpr size_t kMostSteps = 128;
 constexpr size_t kMostSites = 1 << 18;
 constexpr uint32_t kOutsideModules = UINT32_MAX;  // Generated code.
 
+// Loads the caller's registers from the frame that ends at `top`. Whether bp was saved is chosen
+// by a mask, since a branch on it is often mispredicted.
+inline void Pop(FrameRule rule, uintptr_t top, Registers& registers) {
+  const uintptr_t unchanged = rule.bp_words == 0 ? ~uintptr_t{0} : 0;
+  const uintptr_t saved = Load(top - uintptr_t{8} * (rule.bp_words - unchanged));
+  registers = {Load(top - 8), top, saved ^ ((saved ^ registers.bp) & unchanged)};
+}
+
 // Moves to the caller by a rule that needs no libunwind. Returns false at the end of the stack.
 inline bool StepOut(FrameRule rule, uintptr_t stack_top, Registers& registers) {
-  if (__builtin_expect(rule.kind == FrameRule::kRealigned, 0)) {
-    const uintptr_t slot = registers.bp - uintptr_t{8} * rule.words;
-    if (slot < registers.sp || slot > registers.bp || registers.bp > stack_top - 16) return false;
-    const uintptr_t top = Load(slot);
-    if (top < registers.bp + 16 || top > stack_top) return false;
-    registers = {Load(top - 8), top, Load(registers.bp)};
+  if (__builtin_expect(rule.kind == FrameRule::kAboveSp, 1)) {
+    const uintptr_t top = registers.sp + uintptr_t{8} * rule.words;
+    if (top > stack_top) return false;
+    Pop(rule, top, registers);
     return true;
   }
-  const uintptr_t top = rule.kind == FrameRule::kAboveBp ? registers.bp + 16
-                                                         : registers.sp + uintptr_t{8} * rule.words;
-  const uintptr_t lowest_read = top - uintptr_t{8} * std::max<uint32_t>(rule.bp_words, 1);
-  if (top > stack_top || lowest_read < registers.sp || lowest_read > top) return false;
-  registers = {Load(top - 8), top, rule.bp_words == 0 ? registers.bp : Load(lowest_read)};
+  if (registers.bp < registers.sp || registers.bp > stack_top - 16) return false;
+  if (__builtin_expect(rule.kind == FrameRule::kAboveBp, 1)) {
+    registers = {Load(registers.bp + 8), registers.bp + 16, Load(registers.bp)};
+    return true;
+  }
+  const uintptr_t slot = registers.bp - uintptr_t{8} * rule.words;
+  if (slot < registers.sp || slot > registers.bp) return false;
+  const uintptr_t top = Load(slot);
+  if (top < registers.bp + 16 || top > stack_top) return false;
+  registers = {Load(top - 8), top, Load(registers.bp)};
   return true;
 }
 
@@ -48,9 +59,11 @@ __attribute__((noinline)) uint32_t NativeStacks::Current(bool in_python) {
     RecentSite& site = recent_[registers.ip * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
     if (__builtin_expect(site.ip != registers.ip, 0) && !Learn(registers.ip, site)) break;
     if (site.role == kInterpreterLoop && in_python) break;
-    if (site.role == kOrdinary || (site.role == kInterpreter && count < kInterpreterFramesKept))
-      frames_[count++] = site.frame;
     const FrameRule rule = site.rule;
+    const unsigned interpreter = count < kInterpreterFramesKept ? 1U << kInterpreter : 0;
+    const unsigned kept = (1U << kOrdinary | interpreter) >> site.role & 1;
+    frames_[count] = site.frame;  // Overwritten unless it is kept, which saves a branch.
+    count += kept;
     if (rule.kind >= FrameRule::kAboveSp && rule.kind <= FrameRule::kRealigned) {
       if (!StepOut(rule, stack.high, registers) || registers.ip == 0) break;
       continue;

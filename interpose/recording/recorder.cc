@@ -80,8 +80,7 @@ void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, co
   if (phase_ != Phase::kRunning) return;
   notable_ = notable_ || python.running();
   RequestSetup(kImportModules | kListenForStop | kHookArrow);
-  Revive(key, {weight.bytes, SizeClass(size), weight.variance,
-               CurrentContext(domain, pool), 0});
+  Revive(key, {weight.bytes, SizeClass(size), weight.variance, CurrentContext(domain, pool), 0});
   // Reading the clock is a fair part of recording a block when every one is recorded.
   if (settings_.sample_bytes != 0 || size > kSmallBlock || ++events_ % 64 == 0) {
     Tick(Now(), size >= kFatalBlock && (pool == nullptr || !IsDevicePool(PoolNameOf(pool))));
@@ -92,8 +91,7 @@ void Recorder::BornInArena(uintptr_t address, size_t size, Weight weight, std::s
   if (phase_ != Phase::kRunning) return;
   auto context = catalog().Get<ContextRecord>(CurrentContext(Domain::kPool, nullptr));
   context.pool = catalog().Intern(pool);
-  Revive(address | 1, {weight.bytes, SizeClass(size), weight.variance,
-                       InternContext(context), 0});
+  Revive(address | 1, {weight.bytes, SizeClass(size), weight.variance, InternContext(context), 0});
   // The allocator maps its first arena before it can be hooked.
   auto arena = catalog().Get<ContextRecord>(mappings_.ContextAt(address));
   if (arena.domain == Domain::kMapping) {

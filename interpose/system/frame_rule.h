@@ -19,6 +19,7 @@ struct Registers {
 };
 
 // The frame's top (its CFA) is where the caller's sp was. The return address lies just below it.
+// With kAboveSp, `words` is at least 1 and at least `bp_words`, so both loads lie inside the frame.
 struct FrameRule {
   enum Kind : uint32_t {
     kUnknown,
