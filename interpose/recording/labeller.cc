@@ -1,6 +1,7 @@
 #include "interpose/recording/labeller.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "capture/python_files.h"
 #include "interpose/probes/tensorflow/objects.h"
@@ -63,13 +64,22 @@ void Labeller::Label(ContextRecord& context) {
       running_pool->kind != PoolKind::kHost)
     context.pool = writer_.catalog().Intern(running_pool->name.view());
   const uintptr_t kernel = RunningKernel();
-  const KernelNames names = NamesOf(kernel);
-  if (this_thread.labels.kernel_count != 0 && names.op.empty()) {
+  Labels& labels = this_thread.labels;
+  if (kernel != 0) {
+    Labels::RunningKernel& running = labels.kernels[labels.kernel_count - 1];
+    if (std::exchange(running.named, kernel) != kernel) {
+      const KernelNames names = NamesOf(kernel);
+      running.op = writer_.catalog().Intern(names.op);
+      running.node = writer_.catalog().Intern(names.node);
+    }
+    context.op = running.op;
+    context.node = running.node;
+  }
+  if (labels.kernel_count != 0 && context.op == 0) {
     writer_.Note(NoteKind::kWarning,
                  "The names of running kernels could not be read in this TensorFlow.");
   }
-  context.op = names.op.empty() ? this_thread.labels.step_op : writer_.catalog().Intern(names.op);
-  context.node = writer_.catalog().Intern(names.node);
+  if (context.op == 0) context.op = labels.step_op;
   context.stage = CurrentStage(kernel);
   if (context.python != 0) return;
   if (context.stage != 0) context.python = reader_.load(std::memory_order_relaxed);

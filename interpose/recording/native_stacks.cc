@@ -47,7 +47,8 @@ inline bool StepOut(FrameRule rule, uintptr_t stack_top, Registers& registers) {
 
 }  // namespace
 
-__attribute__((noinline)) uint32_t NativeStacks::Current(bool in_python) {
+__attribute__((noinline)) uint64_t NativeStacks::Walk(bool in_python) {
+  depth_ = 0;
   Registers registers{};
   asm volatile("mov %%rbp, %2\n mov %%rsp, %1\n lea 0(%%rip), %0"
                : "=a"(registers.ip), "=c"(registers.sp), "=d"(registers.bp));
@@ -55,6 +56,7 @@ __attribute__((noinline)) uint32_t NativeStacks::Current(bool in_python) {
   if (!stack.Contains(registers.sp)) return 0;
   if (unloading_ > 0) ForgetUnloaded();
   size_t count = 0;
+  uint64_t hash = 0;
   for (size_t step = 0; step < kMostSteps && count < kMostFrames; ++step) {
     RecentSite& site = recent_[registers.ip * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
     if (__builtin_expect(site.ip != registers.ip, 0) && !Learn(registers.ip, site)) break;
@@ -64,6 +66,7 @@ __attribute__((noinline)) uint32_t NativeStacks::Current(bool in_python) {
     const unsigned kept = (1U << kOrdinary | interpreter) >> site.role & 1;
     frames_[count] = site.frame;  // Overwritten unless it is kept, which saves a branch.
     count += kept;
+    hash ^= (hash ^ StackIndex::Extend(hash, site.frame)) & -uint64_t{kept};
     if (rule.kind >= FrameRule::kAboveSp && rule.kind <= FrameRule::kRealigned) {
       if (!StepOut(rule, stack.high, registers) || registers.ip == 0) break;
       continue;
@@ -73,10 +76,15 @@ __attribute__((noinline)) uint32_t NativeStacks::Current(bool in_python) {
     if (rule.kind == FrameRule::kLast || !StepOutSlowly(site, caller) || caller.ip == 0) break;
     registers = caller;
   }
+  depth_ = count;
+  return hash;
+}
+
+uint32_t NativeStacks::LastNode() {
+  const auto frame_at = [&](size_t i) { return frames_[depth_ - 1 - i]; };
   uint64_t hash = 0;
-  for (size_t i = 0; i < count; ++i)
-    hashes_[i] = hash = StackIndex::Extend(hash, frames_[count - 1 - i]);
-  return index_.Intern(hashes_, count, [&](size_t i) { return frames_[count - 1 - i]; });
+  for (size_t i = 0; i < depth_; ++i) hashes_[i] = hash = StackIndex::Extend(hash, frame_at(i));
+  return index_.Intern(hashes_, depth_, frame_at);
 }
 
 bool NativeStacks::Learn(uintptr_t ip, RecentSite& recent) {

@@ -24,9 +24,12 @@ class NativeStacks {
   NativeStacks(Catalog& catalog, size_t most_nodes)
       : catalog_(catalog), index_(catalog, most_nodes) {}
 
-  // The stack's node. With `in_python` it ends at the interpreter's loop. Leaves out the recorder's
-  // frames, and the interpreter's except for the innermost few, which tell a list from a string.
-  uint32_t Current(bool in_python);
+  // Reads the stack and gives a hash of it; 0 if it is empty. With `in_python` it ends at the
+  // interpreter's loop. Leaves out the recorder's frames, and the interpreter's except for the
+  // innermost few, which tell a list from a string.
+  uint64_t Walk(bool in_python);
+  // The node of the last walk's stack. A caller that knows the hash already can do without it.
+  uint32_t LastNode();
 
   // Call around dlclose. Another thread may load a library in its place before it has returned.
   void BeginUnloading() { ++unloading_; }
@@ -75,7 +78,8 @@ class NativeStacks {
   MappedVector<KnownModule> modules_;
   int unloading_ = 0;
   RecentSite recent_[1 << kRecentBits] = {};
-  uint32_t frames_[kMostFrames] = {};
+  size_t depth_ = 0;
+  uint32_t frames_[kMostFrames] = {};  // Innermost first.
   uint64_t hashes_[kMostFrames] = {};
   char path_[PATH_MAX] = {};
   Text<PATH_MAX> absolute_path_;

@@ -47,10 +47,11 @@ Recorder::Recorder(const Settings& settings, const HeaderRecord& header, std::st
 
 uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
   ContextRecord context{domain, python_.Current()};
+  uint64_t native = 0;
   if (const uint32_t import = python_.ImportOf(context.python)) {
     context.python = import;
   } else {
-    context.native = native_.Current(context.python != 0);
+    native = native_.Walk(context.python != 0);
     labeller_.Label(context);
     // A call that began during an earlier recording may have put back one of its ids.
     if (context.stage > catalog().Count<StageRecord>()) context.stage = 0;
@@ -60,7 +61,10 @@ uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
     context.pool = catalog().Intern(name);
     if (IsDevicePool(name)) context.domain = Domain::kDevice;
   }
-  return recent_contexts_.Get(Catalog::KeyOf(context), [&] { return InternContext(context); });
+  return recent_contexts_.Get(Mix(Catalog::KeyOf(context), native), [&] {
+    if (native != 0) context.native = native_.LastNode();
+    return InternContext(context);
+  });
 }
 
 uint32_t Recorder::InternContext(ContextRecord context) {
