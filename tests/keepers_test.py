@@ -227,6 +227,26 @@ def test_a_damaged_search_costs_only_the_keeper(record):
     assert (capture.process()["verdict"], keeper_of(capture)) == ("leak", None)
 
 
+def test_the_end_is_watched_though_only_another_thread_ran_the_loop(tmp_path):
+    source = """
+        import ctypes, gc, threading
+
+        def work(mark=ctypes.CDLL(None).tfleak_step):
+            for _ in range(20):
+                mark(b"steps")
+
+        worker = threading.Thread(target=work)
+        worker.start()
+        worker.join()
+        for _ in range(4):
+            bytearray(1 << 20)
+        print(len(gc.callbacks))
+    """
+    script = harness.write_script(tmp_path, textwrap.dedent(source))
+    capture = harness.preload(tmp_path / "capture", sys.executable, "-S", script)
+    assert capture.job.stdout == "1\n"
+
+
 @pytest.mark.parametrize("runs", [2, pytest.param(200, marks=pytest.mark.slow)])
 def test_a_threaded_forking_job_gives_the_same_result(tmp_path, runs):
     command = (sys.executable, "-S", harness.PROGRAMS / "busy_job.py")

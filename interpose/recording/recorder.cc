@@ -84,6 +84,7 @@ void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, co
   if (phase_ != Phase::kRunning) return;
   notable_ = notable_ || python.running();
   RequestSetup(kImportModules | kListenForStop | kHookArrow);
+  if (points_off_main_ != 0 && RequestSetup(kInstallCallbacks)) --points_off_main_;
   Revive(key, {weight.bytes, SizeClass(size), weight.variance, CurrentContext(domain, pool), 0});
   // Reading the clock is a fair part of recording a block when every one is recorded.
   if (settings_.sample_bytes != 0 || size > kSmallBlock || ++events_ % 64 == 0) {
@@ -294,6 +295,7 @@ void Recorder::AddPoint(PointKind kind, uint64_t now) {
   budget_.Review(live_samples.size(), now);
   last_point_ = last_event_ = now;
   if (kind != PointKind::kOrdinary) return;
+  if (!OnMainThread()) ++points_off_main_;
   RequestSetup(kInstallCallbacks);
   if (now - last_look_ >= kLookInterval && RequestSetup(kLookForTensorFlow)) last_look_ = now;
 }
