@@ -227,10 +227,8 @@ def test_a_damaged_search_costs_only_the_keeper(record):
     assert (capture.process()["verdict"], keeper_of(capture)) == ("leak", None)
 
 
-def test_the_end_is_watched_though_only_another_thread_ran_the_loop(tmp_path):
+def test_the_end_is_watched_though_only_another_thread_ran_the_loop(record):
     source = """
-        import ctypes, gc, threading
-
         def work(mark=ctypes.CDLL(None).tfleak_step):
             for _ in range(20):
                 mark(b"steps")
@@ -242,9 +240,7 @@ def test_the_end_is_watched_though_only_another_thread_ran_the_loop(tmp_path):
             bytearray(1 << 20)
         print(len(gc.callbacks))
     """
-    script = harness.write_script(tmp_path, textwrap.dedent(source))
-    capture = harness.preload(tmp_path / "capture", sys.executable, "-S", script)
-    assert capture.job.stdout == "1\n"
+    assert record(source).job.stdout == "1\n"
 
 
 @pytest.mark.parametrize("runs", [2, pytest.param(200, marks=pytest.mark.slow)])

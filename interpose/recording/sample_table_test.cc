@@ -83,7 +83,9 @@ TEST(SampleTable, ReadersWithNoLockNeverMissABlockWhileItGrowsAndShifts) {
   Sample sample{};
   for (uint64_t i = 0; i < kKeys; inserted = ++i) {
     table->Insert(key(i), sample);
-    if (i % 2 == 1 && i > 100) table->Remove(key(i - 100), sample);
+    // Half go while they are in the nursery, and half once they have mostly left it.
+    const uint64_t age = i % 4 == 1 ? 100 : 4000;
+    if (i % 2 == 1 && i > age) table->Remove(key(i - age), sample);
   }
   first.join();
   second.join();
