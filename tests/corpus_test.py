@@ -48,7 +48,9 @@ def python_for(pytestconfig, python, tf_version):
 
 @pytest.mark.parametrize("run", RUNS, ids=name_of)
 def test_saved_capture(run, tmp_path):
-    run.check(saved(run.name, tmp_path).process())
+    capture = saved(run.name, tmp_path)
+    run.check(capture.process())
+    assert 0 < len(harness.tfleak("summary", capture.folder).stderr.splitlines()) <= 24
 
 
 @pytest.mark.parametrize(

@@ -91,6 +91,22 @@ std::string OtherProcesses(const Report& report, size_t first, size_t limit, boo
   return Section("Other processes", Table(rows, 0), color);
 }
 
+// The same for the first run, in one line.
+std::string CountOfOtherProcesses(const Report& report, bool color) {
+  size_t count = 0;
+  size_t leaking = 0;
+  for (size_t i = 1, end = RunEnd(report, 0); i < end; ++i) {
+    const size_t processes = 1 + report.processes[i].alike.size();
+    count += processes;
+    if (report.processes[i].verdict == Verdict::kLeak) leaking += processes;
+  }
+  if (count == 0) return "";
+  return Field("Others",
+               absl::StrCat(count, count == 1 ? " more process" : " more processes",
+                            leaking > 0 ? absl::StrCat(", ", leaking, " with a leak.") : "."),
+               color);
+}
+
 std::string Findings(const ProcessReport& process, bool color) {
   std::string text;
   std::vector<std::string> smaller;
@@ -221,6 +237,10 @@ std::string FullReportHint(const std::string& folder, bool color) {
   return absl::StrCat("\n", label, fits ? " " : "\n", Paint(command, Style::kBold, color), "\n");
 }
 
+bool FitsScreen(const std::string& text) {
+  return std::count(text.begin(), text.end(), '\n') <= kScreenLines;
+}
+
 std::string RunTitle(const ProcessReport& process, size_t number, size_t count) {
   const std::string start =
       absl::FormatTime("%Y-%m-%d %H:%M:%S UTC", absl::FromUnixSeconds(process.start_unix_seconds),
@@ -236,14 +256,16 @@ std::string RenderSummary(const Report& report, const TextOptions& options) {
   const ProcessReport& worst = report.processes.front();
   const std::string hint = FullReportHint(report.folder, options.color);
   std::string text;
-  // To fit the screen, other processes give way first, and then the keeper's path.
-  for (const KeeperPath path : {KeeperPath::kShown, KeeperPath::kLeftOut}) {
+  // To fit the screen, other processes give way first, and then the details.
+  for (const Detail detail : {Detail::kFull, Detail::kNoKeeperPath, Detail::kAnswersOnly}) {
     const std::string top = ProcessTitle(worst, "tfleak: ", SeveralHosts(report)) +
-                            Diagnosis(worst, options.color, path) + Notes(report, options.color);
+                            Diagnosis(worst, options.color, detail) + Notes(report, options.color);
     for (size_t others = kScreenLines / 3; others > 0; --others) {
       text = absl::StrCat(top, OtherProcesses(report, 0, others, options.color), hint);
-      if (std::count(text.begin(), text.end(), '\n') <= kScreenLines) return text;
+      if (FitsScreen(text)) return text;
     }
+    text = absl::StrCat(top, CountOfOtherProcesses(report, options.color), hint);
+    if (FitsScreen(text)) break;
   }
   return text;
 }

@@ -72,10 +72,10 @@ std::string VerdictLine(const ProcessReport& process, bool color) {
   return Paint(Wrap(Headline(process)), style, color);
 }
 
-std::string KeeperFields(const KeptBy& kept_by, bool color, KeeperPath path) {
+std::string KeeperFields(const KeptBy& kept_by, bool color, Detail detail) {
   const Keeper& keeper = kept_by.keeper;
   std::string text = Field("Kept by", KeeperPhrase(kept_by), color);
-  if (path == KeeperPath::kLeftOut) return text;
+  if (detail != Detail::kFull) return text;
   if (keeper.kind == Keeper::Kind::kGarbage)
     return text + Field("", PathPhrase(keeper, 0, keeper.path.size()), color);
   const std::string onward = PathPhrase(keeper, keeper.link + 1, keeper.path.size());
@@ -86,17 +86,18 @@ std::string KeeperFields(const KeptBy& kept_by, bool color, KeeperPath path) {
   return text;
 }
 
-std::string FindingFields(const Finding& finding, bool color, KeeperPath keeper_path) {
-  std::string text = (finding.kept_by ? KeeperFields(*finding.kept_by, color, keeper_path) : "") +
+std::string FindingFields(const Finding& finding, bool color, Detail detail) {
+  std::string text = (finding.kept_by ? KeeperFields(*finding.kept_by, color, detail) : "") +
                      Where(finding, color);
-  text += Field("Also at", OtherLines(finding.other_locations), color);
+  const bool terse = detail == Detail::kAnswersOnly;
+  if (!terse) text += Field("Also at", OtherLines(finding.other_locations), color);
   if (finding.kernel) text += Field("Kernel", KernelPhrase(*finding.kernel), color);
   if (finding.dataset) {
     const std::string& path = finding.dataset->path;
     text += Field("Stage", StagePhrase(*finding.dataset) + (path.empty() ? "" : " (" + path + ")"),
                   color);
   }
-  const std::string why = finding.explanation.empty() ? "" : ": " + finding.explanation;
+  const std::string why = terse || finding.explanation.empty() ? "" : ": " + finding.explanation;
   text += Field("Cause", finding.cause + why, color);
   return text + Field("Cure", finding.advice, color);
 }
@@ -115,7 +116,7 @@ std::string FindingBrief(const Finding& finding) {
   return absl::StrCat(text, " (", finding.cause, ")");
 }
 
-std::string Diagnosis(const ProcessReport& process, bool color, KeeperPath keeper_path) {
+std::string Diagnosis(const ProcessReport& process, bool color, Detail detail) {
   std::string text = VerdictLine(process, color);
   const std::string reason = process.reason + " " + SensitivityPhrase(process);
   if (reason != " ") text += Wrap(reason);
@@ -124,7 +125,7 @@ std::string Diagnosis(const ProcessReport& process, bool color, KeeperPath keepe
     text += Field("Failed", FailurePhrase(process.out_of_memory->failure), color);
   if (const Finding* main = MainFinding(process)) {
     if (process.out_of_memory) text += Field("Largest", GrowthPhrase(*main), color);
-    text += FindingFields(*main, color, keeper_path);
+    text += FindingFields(*main, color, detail);
     if (!main->kept_by && main->kind != Verdict::kAllocatorRetention)
       text += Field("Keeper", process.why_no_keepers, color);
     if (process.verdict == Verdict::kLeak && !process.out_of_memory) {
@@ -134,7 +135,8 @@ std::string Diagnosis(const ProcessReport& process, bool color, KeeperPath keepe
                       : Field("Rate", RatePhrase(process.headline_rate()), color);
     }
   }
-  if (!process.out_of_memory || process.iterations.source != IterationSource::kTime)
+  if (detail != Detail::kAnswersOnly &&
+      (!process.out_of_memory || process.iterations.source != IterationSource::kTime))
     text += Field("Loop", LoopPhrase(process.iterations), color);
   if (process.device.empty() &&
       (!process.out_of_memory || process.out_of_memory->failure.device.empty()))

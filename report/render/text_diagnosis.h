@@ -19,21 +19,24 @@ std::string ProcessTitle(const ProcessReport& process, std::string_view prefix, 
 // The headline in the colour of its verdict.
 std::string VerdictLine(const ProcessReport& process, bool color);
 
-enum class KeeperPath { kShown, kLeftOut };
+// How much of a diagnosis is shown. Each level leaves out more than the one before it.
+enum class Detail {
+  kFull,
+  kNoKeeperPath,
+  kAnswersOnly,  // Nor the other lines, the cause's explanation or the loop's figures.
+};
 
 // The keeper and its path, as fields.
-std::string KeeperFields(const KeptBy& kept_by, bool color, KeeperPath path = KeeperPath::kShown);
+std::string KeeperFields(const KeptBy& kept_by, bool color, Detail detail = Detail::kFull);
 
 // The keeper, line, kernel, stage, cause and cure, as fields.
-std::string FindingFields(const Finding& finding, bool color,
-                          KeeperPath keeper_path = KeeperPath::kShown);
+std::string FindingFields(const Finding& finding, bool color, Detail detail = Detail::kFull);
 
 // A finding in a few words: "600 kB per pass at train.py:28, kept by outputs (tensors-kept)".
 std::string FindingBrief(const Finding& finding);
 
 // The verdict, its reason, the main finding, the loop, the time left and growing devices.
-std::string Diagnosis(const ProcessReport& process, bool color,
-                      KeeperPath keeper_path = KeeperPath::kShown);
+std::string Diagnosis(const ProcessReport& process, bool color, Detail detail = Detail::kFull);
 
 }  // namespace tfleak
 

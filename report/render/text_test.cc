@@ -60,6 +60,25 @@ TEST(Text, TheSummaryOfManyProcessesFitsOneScreen) {
   EXPECT_THAT(summary, HasSubstr(" more\n"));
 }
 
+TEST(Text, ALongSummaryLosesDetailsAndKeepsTheAnswers) {
+  Report report = LeakingReport();
+  report.processes.push_back(BareProcess(1, Verdict::kHealthy));
+  report.processes.back().run = report.processes.front().run;
+  report.processes.push_back(report.processes.front());
+  Finding& finding = report.processes.front().findings.front();
+  for (int line = 0; line < 24; ++line) {
+    finding.explanation += " " + std::string(60, 'x');
+    const std::string summary = RenderSummary(report);
+    EXPECT_LE(std::count(summary.begin(), summary.end(), '\n'), 24) << summary;
+    EXPECT_THAT(summary, ::testing::AnyOf(HasSubstr("Other processes"),
+                                          HasSubstr("2 more processes, 1 with a leak.")));
+    for (const char* answer : {"Leak: 197 kB", "Kept by  images", "train.py:20", "dataset-buffer",
+                               "Call `cache()` before `repeat()`.", "15 minutes"}) {
+      EXPECT_THAT(summary, HasSubstr(answer));
+    }
+  }
+}
+
 TEST(Text, TheCommandForTheFullReportIsQuotedAndWhole) {
   Report report = LeakingReport();
   report.folder = "/my runs/" + std::string(100, 'x');
