@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "report/analysis/profile.h"
+#include "report/analysis/thresholds.h"
 
 namespace tfleak {
 namespace {
@@ -57,15 +58,21 @@ std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers
                               const Facts& facts, const Series& bytes,
                               const std::function<bool(uint32_t)>& owned,
                               const std::function<bool(uint32_t)>& is_set_up) {
-  // A search sees only the contexts that had a live sample then. The others follow their like.
+  // A search sees only the contexts that had a live sample then. The others follow their like,
+  // unless those are too small a part to speak for them.
   std::vector<Key> keys(contexts.size());
   std::map<Key, Weights<const Keeper*>> keepers_of_key;
+  std::map<Key, double> bytes_of_key;
   for (uint32_t context = 0; context < contexts.size(); ++context) {
     if (bytes[context] == 0) continue;
     keys[context] =
         KeyByOrigin(contexts, context, CauseOf(SignsOf(contexts, context, nullptr), facts));
     for (const auto& [keeper, share] : SearchedKeepers(keepers, context))
       keepers_of_key[keys[context]][keeper] += share * bytes[context];
+    if (!is_set_up(context)) bytes_of_key[keys[context]] += bytes[context];
+  }
+  for (auto& [key, known] : keepers_of_key) {
+    if (Total(known) < kLeastSearchedShare * bytes_of_key[key]) known.clear();
   }
 
   std::map<std::pair<bool, Key>, Group> by_key;

@@ -76,6 +76,9 @@ inline constexpr double kLeastDeviationsOfChange = 3.5;
 // A group's own shape is believed once it is this large, in samples and in bytes.
 inline constexpr double kSamplesForShape = 24;
 inline constexpr double kBytesForShape = 512 * kKiB;
+// One stale pointer must not give its keeper to all else that a line makes, so the search must have
+// named this part of it.
+inline constexpr double kLeastSearchedShare = 1.0 / 64;
 // A group with less of the growth than this is no finding of its own.
 inline constexpr double kLeastShareOfGrowth = 0.02;
 // Work after a loop counts as the use of its data if it takes this part of the loop's time.

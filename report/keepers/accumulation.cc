@@ -1,6 +1,9 @@
 #include "report/keepers/accumulation.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
 
 namespace tfleak {
 namespace {
@@ -9,6 +12,8 @@ namespace {
 // is a quarter at most if two like items came one after the other, and 1 if they grew side by side.
 constexpr double kMostVarianceWithinItems = 0.6;
 constexpr double kMostShareOfItem = 0.8;
+// What one item alone leads to is foreign to the container if it weighs as much as so many items.
+constexpr double kItemsOfStray = 4;
 // A route that repeats a step this often is a linked list.
 constexpr int kRepeatsOfChain = 8;
 
@@ -90,6 +95,44 @@ std::vector<RouteLoad> LoadRoutes(const PathTree& tree, const std::vector<Sample
   return loads;
 }
 
+// The instance right below `container` on the way to `link`; 0 if the block is the container's own.
+uint32_t ItemOf(const PathTree& tree, uint32_t container, uint32_t link) {
+  uint32_t item = 0;
+  for (uint32_t at = tree.PlaceOf(link).instance; at != 0 && tree.PlaceOf(at).route != container;
+       at = tree.PlaceOf(at).above) {
+    item = at;
+  }
+  return item;
+}
+
+// Among many native items, some have a stale pointer in a field that was never set. It shows as
+// much memory from a context that no other item has.
+void MarkStrays(const PathTree& tree, const std::vector<SampleRecord>& samples,
+                std::vector<Accumulation>& found) {
+  struct Part {
+    std::set<uint32_t> items;
+    double bytes = 0;
+  };
+  std::map<uint32_t, Part> containers;
+  std::map<std::pair<uint32_t, uint32_t>, Part> contexts;
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const uint32_t route = found[i].route;
+    const uint32_t item = route == 0 ? 0 : ItemOf(tree, route, samples[i].link);
+    if (item == 0) continue;
+    for (Part* part : {&containers[route], &contexts[{route, samples[i].context}]}) {
+      part->items.insert(item);
+      part->bytes += static_cast<double>(samples[i].bytes);
+    }
+  }
+  for (size_t i = 0; i < samples.size(); ++i) {
+    const Part& all = containers[found[i].route];
+    const Part& part = contexts[{found[i].route, samples[i].context}];
+    found[i].is_stray =
+        part.items.size() == 1 && tree.PlaceOf(samples[i].link).pointers > 1 &&
+        part.bytes > kItemsOfStray * all.bytes / static_cast<double>(all.items.size());
+  }
+}
+
 }  // namespace
 
 std::vector<Accumulation> FindAccumulations(const PathTree& tree,
@@ -128,6 +171,7 @@ std::vector<Accumulation> FindAccumulations(const PathTree& tree,
     const uint32_t route = tree.PlaceOf(sample.link).route;
     found.push_back(of_route[route].route != 0 ? of_route[route] : of_own[route]);
   }
+  if (takes_time) MarkStrays(tree, samples, found);
   return found;
 }
 

@@ -17,6 +17,7 @@ namespace tfleak {
 struct Accumulation {
   uint32_t route = 0;        // Of the container; 0 if the sample is in none.
   uint32_t first_birth = 0;  // Of its items' blocks.
+  bool is_stray = false;     // A stale pointer in one item is the likely way to the sample.
 };
 
 // One for each of `samples`, which all have a link. Unless `takes_time`, a container that got all

@@ -196,6 +196,21 @@ TEST(Keepers, APointerIntoTheMiddleOfABlockNamesNoVariable) {
   EXPECT_THAT(Shares(KeepersOf(search)), IsEmpty());
 }
 
+TEST(Keepers, AStalePointerInOneItemGivesItsContainerNothing) {
+  TestSearch search(kLast);
+  const uint32_t list = search.Variable("products", "list");
+  uint32_t handle = 0;
+  for (uint32_t birth = 10; birth < kLast; ++birth) {
+    handle = search.Native(search.Item(list, "Tensor"));
+    search.Sample(search.Native(handle), birth, 1);
+  }
+  const uint32_t buffer = search.Native(handle);
+  for (uint32_t birth = 90; birth < kLast; ++birth) search.Sample(search.Native(buffer), birth, 2);
+  const KeeperMap map = KeepersOf(search);
+  EXPECT_THAT(Shares(map, 1), IsAll("products"));
+  EXPECT_THAT(Shares(map, 2), IsEmpty());
+}
+
 TEST(Keepers, GarbageIsNamedByItsCycleAndALeakBesideItKeepsItsShare) {
   TestSearch search(kLast);
   AddCycles(search, 9);

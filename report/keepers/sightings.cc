@@ -36,6 +36,7 @@ class Observer {
       return With({Sighting::Kind::kGarbage, bytes, 0, root, place.route},
                   [&] { return NameCycle(tree_, root); });
     }
+    if (accumulation.is_stray) return {Sighting::Kind::kFaint, bytes};
     uint32_t container = accumulation.route;
     if (container == 0) {
       if (!IsTrustedAlone(place)) return {Sighting::Kind::kFaint, bytes};
