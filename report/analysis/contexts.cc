@@ -1,6 +1,7 @@
 #include "report/analysis/contexts.h"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "absl/strings/ascii.h"
@@ -54,6 +55,35 @@ std::vector<uint32_t> StagesOf(const Capture& capture, const Stacks& stacks,
   return numbers;
 }
 
+// A stage's own thread borrows the stack of whichever call is waiting, which would scatter its
+// tensors over the lines of the loop. Unless that line reads from the pipeline, its last reader's
+// stack stands in.
+std::vector<uint32_t> CallersOf(const Contexts& contexts) {
+  const Capture& capture = contexts.capture;
+  std::set<std::pair<uint32_t, uint32_t>> readers;
+  std::map<uint32_t, uint32_t> last_reader;
+  for (const Capture::Change& change : capture.changes) {
+    const ContextRecord& context = capture.contexts[change.context];
+    if (change.kind != ChangeKind::kBorn || context.stage == 0) continue;
+    const uint32_t line = contexts.stacks.UserFrame(context.python);
+    if (line == 0) continue;
+    const uint32_t pipeline = contexts.PathOf(change.context).pipeline;
+    readers.emplace(pipeline, line);
+    last_reader[pipeline] = context.python;
+  }
+  std::vector<uint32_t> callers;
+  callers.reserve(contexts.size());
+  for (uint32_t number = 0; number < contexts.size(); ++number) {
+    const ContextRecord& context = capture.contexts[number];
+    const uint32_t pipeline = contexts.PathOf(number).pipeline;
+    const bool borrowed = context.stage != contexts.StageOf(number) &&
+                          readers.count({pipeline, contexts.stacks.UserFrame(context.python)}) == 0;
+    callers.push_back(borrowed && last_reader[pipeline] != 0 ? last_reader[pipeline]
+                                                             : context.python);
+  }
+  return callers;
+}
+
 }  // namespace
 
 std::string DeviceName(std::string_view pool) {
@@ -69,6 +99,7 @@ Contexts::Contexts(const Capture& capture, const Stacks& stacks)
       stacks(stacks),
       stages(TracePipelines(capture, stacks)),
       stage_of_(StagesOf(capture, stacks, stages)),
+      callers_(CallersOf(*this)),
       families_(FamiliesOf(capture, stacks)) {
   static const std::string kHost;
   device_of_.assign(size(), &kHost);
@@ -82,14 +113,13 @@ Contexts::Contexts(const Capture& capture, const Stacks& stacks)
 }
 
 uint32_t Contexts::BlamedStack(uint32_t number) const {
-  const ContextRecord& context = capture.contexts[number];
   const StagePath& path = PathOf(number);
   const uint32_t builder = path.holder >= 0 ? path.steps[path.holder].built_at : 0;
   if (stacks.UserFrame(builder) != 0) return builder;
   if (path.read_at != 0) return path.read_at;
-  const bool has_line = stacks.UserFrame(context.python) != 0;
+  const bool has_line = stacks.UserFrame(callers_[number]) != 0;
   return has_line || path.steps.empty() || path.steps.back().built_at == 0
-             ? context.python
+             ? callers_[number]
              : path.steps.back().built_at;
 }
 

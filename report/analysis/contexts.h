@@ -57,6 +57,7 @@ class Contexts {
 
  private:
   std::vector<uint32_t> stage_of_;
+  std::vector<uint32_t> callers_;  // Python stacks.
   std::vector<uint32_t> families_;
   std::map<std::string, std::string> devices_;
   std::vector<const std::string*> device_of_;

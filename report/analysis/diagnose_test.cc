@@ -67,6 +67,18 @@ class Job {
     return *this;
   }
 
+  // The same, for a prefetch that has handed nearly all of it on.
+  Job& InPrefetch() {
+    capture_.stage_elements.resize(capture_.stages.size());
+    for (const char* path : {"Iterator::Prefetch", "Iterator::Prefetch::Map"}) {
+      capture_.contexts.back().stage = capture_.stages.size();
+      capture_.stage_elements.push_back(iterations_ + 8 * capture_.stages.size());
+      capture_.stages.push_back({static_cast<uint32_t>(capture_.strings.size())});
+      capture_.strings.emplace_back(path);
+    }
+    return *this;
+  }
+
   // What was allocated last is a pool's region, added for the blocks of the first line.
   Job& AsRegion() {
     capture_.contexts.back() = {Domain::kPoolReserve, 1};
@@ -258,6 +270,20 @@ TEST(Diagnose, ACacheThatGoesWithItsPipelineStillLeaked) {
     EXPECT_EQ(report.verdict, Verdict::kLeak) << passes;
     EXPECT_NEAR(report.live_rate.value, 1e5, 1e4) << passes;
   }
+}
+
+TEST(Diagnose, APrefetchThatDeepensIsNoLeakButItsKeptElementsAre) {
+  const auto one = [](uint32_t) { return 1; };
+  const auto verdict = [&](const std::function<uint32_t(uint32_t)>& death) {
+    return Job(300, 1).Allocate(4e6, one, death).InPrefetch().Diagnose().verdict;
+  };
+  EXPECT_EQ(verdict([](uint32_t pass) { return pass + 2 + pass / 50; }), Verdict::kHealthy);
+  EXPECT_EQ(verdict([](uint32_t pass) { return pass % 50 == 0 ? kForever : pass + 2; }),
+            Verdict::kLeak);
+  EXPECT_EQ(verdict([](uint32_t pass) { return pass > 270 ? kForever : pass + 2; }),
+            Verdict::kLeak);
+  // A queue whose reader falls ever further behind.
+  EXPECT_EQ(verdict([](uint32_t pass) { return pass + pass / 3; }), Verdict::kLeak);
 }
 
 TEST(Diagnose, SteadyGrowthBelowTheThresholdIsListed) {

@@ -44,6 +44,16 @@ bool MayBeNextGarbage(const Profile& profile, const MeasuredGroup& group, const 
   return shape.rise <= *std::max_element(garbage.begin(), garbage.end());
 }
 
+// Whether all of it was made for a buffer that hands its elements on. Such a buffer fills and
+// drains as the job's pace changes, and as tf.data tunes its size.
+bool IsInBuffer(const Profile& profile, const MeasuredGroup& group) {
+  return (group.keeper == nullptr || !IsUsersContainer(*group.keeper)) &&
+         std::all_of(group.members.begin(), group.members.end(), [&](const Member& member) {
+           const StagePath& path = profile.contexts.PathOf(member.context);
+           return path.holder >= 0 && path.passes_most_on;
+         });
+}
+
 Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSum& sum,
               size_t from) {
   const Loop& loop = profile.loop;
@@ -56,7 +66,8 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
   Shape shape = FindShape(loop.x, levels, from, profile.sample_gap);
   if (Recurs(levels, sum.freed())) {
     shape.kind = Shape::kRecurring;
-  } else if (MayBeNextGarbage(profile, group, shape)) {
+  } else if (MayBeNextGarbage(profile, group, shape) ||
+             (shape.grows() && IsInBuffer(profile, group) && sum.IsInTransit(shape.rise))) {
     return {Shape::kFlat, from, 0, shape.rise};
   } else if (shape.grows()) {
     const CohortSum since = Sum(profile, group.members, shape.from, Part::kKept);

@@ -158,8 +158,9 @@ void AcquitBuffers(const Loop& loop, Contexts& contexts) {
         .first->second.Add(series.Of(context), Part::kAll);
   }
   for (const auto& [stage, sum] : made) {
-    if (FindShape(loop.x, sum.Levels(), loop.warm, SampleGap(contexts.capture, loop)).grows())
-      contexts.stages[stage].holder = -1;
+    const Shape shape =
+        FindShape(loop.x, sum.Levels(), loop.warm, SampleGap(contexts.capture, loop));
+    if (shape.grows() && !sum.IsInTransit(shape.rise)) contexts.stages[stage].holder = -1;
   }
 }
 

@@ -24,7 +24,8 @@ CohortSum::CohortSum(const Loop& loop, size_t from)
       from_(from),
       reach_(SlopeReach(loop.x, from)),
       steps_(loop.size() + 1),
-      freed_(loop.size() + 1) {}
+      freed_(loop.size() + 1),
+      survivors_(loop.size()) {}
 
 void CohortSum::Add(const std::vector<Cohort>& cohorts, Part part, double share) {
   for (const Cohort& cohort : cohorts) {
@@ -33,6 +34,11 @@ void CohortSum::Add(const std::vector<Cohort>& cohorts, Part part, double share)
     steps_[cohort.birth] += share * cohort.bytes;
     steps_[death] -= share * cohort.bytes;
     freed_[death] += share * cohort.bytes;
+    if (death == loop_.size()) {
+      survivors_[cohort.birth] += share * cohort.bytes;
+    } else if (cohort.birth > from_) {
+      longest_life_ = std::max(longest_life_, loop_.x[death] - loop_.x[cohort.birth - 1]);
+    }
     const double reach = reach_[cohort.birth] - reach_[death];
     variance_ += share * cohort.variance * reach * reach;
   }
@@ -42,6 +48,14 @@ Series CohortSum::Levels() const {
   Series levels(loop_.size());
   for (size_t i = 1; i < levels.size(); ++i) levels[i] = levels[i - 1] + steps_[i];
   return levels;
+}
+
+bool CohortSum::IsInTransit(double rise) const {
+  const double recent = std::min(2 * longest_life_, kReleaseShare * loop_.Span(0));
+  double older = 0;
+  for (size_t i = from_ + 1; i < loop_.size() && loop_.x[i] < loop_.x.back() - recent; ++i)
+    older += survivors_[i];
+  return older < kLeastLateShare * rise;
 }
 
 Rate CohortSum::RateWithInterval(double sample_gap) const {

@@ -44,6 +44,9 @@ class CohortSum {
   Series Levels() const;
   // What went between each point and the one before.
   const Series& freed() const { return freed_; }
+  // Whether a rise of this size is only a deeper queue: little of it is from before the loop's last
+  // passes, or much older than the blocks that were freed became.
+  bool IsInTransit(double rise) const;
   // The slope, with its 95% interval. `sample_gap` is the mean bytes between samples.
   Rate RateWithInterval(double sample_gap) const;
   double sampling_variance() const { return std::max(variance_, 0.0); }
@@ -54,6 +57,8 @@ class CohortSum {
   Series reach_;  // How much of the slope a byte adds that appears at each point.
   Series steps_;
   Series freed_;
+  Series survivors_;         // What outlives the loop, by its birth.
+  double longest_life_ = 0;  // In passes, of the others.
   double variance_ = 0;
 };
 
