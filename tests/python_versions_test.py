@@ -105,3 +105,42 @@ def test_garbage_is_seen_in_a_program_that_never_imports_gc(tmp_path, interprete
     # Importing them would move the collector's schedule, and with it the job's peak.
     if int(evaluate(interpreter, "sys.version_info[1]")) >= 10:
         assert capture.job.stdout.split() == []
+
+
+LEAKING_LOOP = """
+import ctypes, time
+
+step = ctypes.PyDLL(None).tfleak_step  # It keeps the GIL.
+kept = []
+for _ in range(100):
+    step(None)
+    kept.append(bytearray(1 << 20))
+    time.sleep(0.02)
+print("done", flush=True)
+"""
+
+
+def script_with_subinterpreter(folder, interpreter, inside, after=""):
+    if harness.run(interpreter, "-c", "import _testcapi", status=None).returncode != 0:
+        pytest.skip("this Python comes without _testcapi")
+    source = f"import _testcapi\nassert _testcapi.run_in_subinterp({inside!r}) == 0\n{after}"
+    return harness.write_script(folder, source)
+
+
+@pytest.mark.parametrize("flags", [(), ("--stop-after", "50")], ids=["", "stop"])
+def test_a_leak_in_a_subinterpreter_does_not_hang_the_job(tmp_path, interpreter, flags):
+    script = script_with_subinterpreter(tmp_path, interpreter, LEAKING_LOOP)
+    capture = harness.record(tmp_path / "out", interpreter, "-S", script, flags=flags, timeout=30)
+    assert capture.job.stdout == "done\n"
+    process = capture.process()
+    assert process["verdict"] == "leak"
+    assert "subinterpreter" in process["why_no_keepers"]
+    assert any("--stop-after waits" in text for text in process["warnings"]) == bool(flags)
+
+
+def test_a_subinterpreter_that_has_ended_costs_no_keeper(tmp_path, interpreter):
+    inside = "import atexit, gc\nblocks = [bytearray(1 << 20) for _ in range(100)]"
+    script = script_with_subinterpreter(tmp_path, interpreter, inside, after=LEAKING_LOOP)
+    capture = harness.record(tmp_path / "out", interpreter, "-S", script, timeout=30)
+    assert capture.job.stdout == "done\n"
+    assert capture.process()["findings"][0]["kept_by"]["name"] == "kept"

@@ -174,7 +174,7 @@ void RunFirstAtExit() {
 
 int RunPendingWork(void*) {
   const unsigned work = TakePendingWork();
-  if (!python.running()) return 0;
+  if (!python.running() || MayBeInSubinterpreter()) return 0;
   if ((work & kStartFileThread) != 0) StartFileThread();
   if ((work & kHookArrow) != 0) {
     FinishSetup(kHookArrow);
@@ -193,6 +193,8 @@ int RunPendingWork(void*) {
 }
 
 bool QueuePendingWork() {
+  // A call in a subinterpreter's queue may never run, and no other would be queued after it.
+  if (MayBeInSubinterpreter()) return false;
   // While its `atexit` functions run, 3.8 answers a pending call by printing a SystemError.
   if (runtime_of_3_8 != nullptr && Load<int>(AddressOf(runtime_of_3_8) + kRuntimeFinishing) == 1)
     return false;

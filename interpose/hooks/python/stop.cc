@@ -341,6 +341,11 @@ void StopCountedLoop(bool spare_open_files) {
   if (!target) return;
   if (!py::IsBound() || !python.running() || python.this_thread_state() == nullptr)
     return StopNativeProgram();
+  if (MayBeInSubinterpreter()) {
+    if (const RecorderLock recorder; recorder)
+      recorder->Note(NoteKind::kWarning, "--stop-after waits until the job's subinterpreters end.");
+    return;
+  }
   const int gil = api.take_gil();
   Arm(*target);
   api.restore_gil(gil);

@@ -27,11 +27,28 @@ bool FindPython() {
       Bind(python.string_type, RTLD_DEFAULT, "PyUnicode_Type") &&
       Bind(python.bytes_type, RTLD_DEFAULT, "PyBytes_Type");
   python.layout = readable ? FindPythonLayout(minor) : nullptr;
+  Bind(python.main_interpreter, RTLD_DEFAULT, "PyInterpreterState_Main");
+  Bind(python.newest_interpreter, RTLD_DEFAULT, "PyInterpreterState_Head");
+  Bind(python.interpreter_of, RTLD_DEFAULT, "PyThreadState_GetInterpreter");
   Bind(python.range_iterator_type, RTLD_DEFAULT, "PyRangeIter_Type");
   Bind(python.list_iterator_type, RTLD_DEFAULT, "PyListIter_Type");
   Bind(python.tuple_iterator_type, RTLD_DEFAULT, "PyTupleIter_Type");
   Bind(python.enumerate_type, RTLD_DEFAULT, "PyEnum_Type");
   return true;
+}
+
+bool HasSubinterpreter() {
+  return python.main_interpreter != nullptr && python.newest_interpreter != nullptr &&
+         python.newest_interpreter() != python.main_interpreter();
+}
+
+bool MayBeInSubinterpreter() {
+  // Only from 3.12 does a thread's own state follow it from one interpreter to another.
+  constexpr int kFirstToFollow = 12;
+  if (!HasSubinterpreter()) return false;
+  if (python.layout == nullptr || python.layout->minor < kFirstToFollow) return true;
+  void* const thread = python.this_thread_state();
+  return thread != nullptr && python.interpreter_of(thread) != python.main_interpreter();
 }
 
 }  // namespace tfleak

@@ -15,6 +15,9 @@ struct PythonRuntime {
   const PythonLayout* layout;  // Null if its frames cannot be read.
   int (*is_initialized)();
   void* (*this_thread_state)();
+  void* (*main_interpreter)();
+  void* (*newest_interpreter)();
+  void* (*interpreter_of)(void* thread_state);  // From 3.9.
   const void* code_type;
   const void* string_type;
   const void* bytes_type;
@@ -31,6 +34,13 @@ extern PythonRuntime python;
 
 // Fills in `python` and returns whether there is one. Call outside malloc, before recording starts.
 bool FindPython();
+
+// Neither needs the GIL, and both are safe inside malloc.
+bool HasSubinterpreter();
+// Whether this thread's calls into Python may reach a subinterpreter. Callbacks would then go to
+// the wrong one, and before 3.12 PyGILState_Ensure would wait for a GIL that the thread already
+// holds.
+bool MayBeInSubinterpreter();
 
 }  // namespace tfleak
 
