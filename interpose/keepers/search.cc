@@ -143,7 +143,7 @@ void SearchIfWanted(SearchOccasion occasion) {
     if (!recorder || !recorder->settings().keepers || recorder->failed()) return;
     Reap(*recorder.get(), false);
     if (!IsWanted(*recorder.get(), occasion)) return;
-    // The search knows the roots of one interpreter, and would take the other's for garbage.
+    // Taking the GIL below could deadlock, and the search starts from one interpreter's roots.
     if (HasSubinterpreter()) {
       return NoteNoKeepers(*recorder.get(),
                            "Keepers are not searched for while the job has a subinterpreter");
