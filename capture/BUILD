@@ -76,6 +76,7 @@ cc_library(
         "encoder.h",
         "history.h",
         "mapped.h",
+        "recent_ids.h",
         "writer.h",
     ],
     copts = ["-fno-exceptions"],

@@ -11,6 +11,7 @@
 
 #include "capture/encoder.h"
 #include "capture/mapped.h"
+#include "capture/recent_ids.h"
 #include "capture/records.h"
 
 namespace tfleak {
@@ -107,6 +108,7 @@ class Catalog {
       tables_;
   MappedVector<char> text_;
   MappedIndex index_;
+  RecentIds<8> recent_texts_;
   MappedVector<uint32_t> unwritten_nodes_;
   MappedVector<uint32_t> unwritten_ops_;
 };

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstdlib>
 
 #include "capture/history.h"
 #include "interpose/probes/allocator.h"
@@ -24,7 +25,11 @@ class FreeMemoryGauge {
 
   bool IsQuickToAsk() const { return chunks_ <= most_chunks_; }
 
-  // In both, `unexplained` is the anonymous RSS less all that is known to be in use.
+  // In these, `unexplained` is the anonymous RSS less all that is known to be in use. Memory that
+  // the allocator holds free is part of it, so an answer stands until that has moved.
+  bool MayHaveMoved(int64_t unexplained) const {
+    return std::abs(unexplained - unexplained_at_answer_) >= kLeastMove;
+  }
   void Answered(FreeMemory answer, uint64_t nanos_taken, int64_t unexplained);
   void Extrapolate(int64_t unexplained);
 
@@ -36,6 +41,7 @@ class FreeMemoryGauge {
   // The estimate of the chunks is far too high after a wholesale free, whose chunks merge, so the
   // limit is generous until an answer has been slow.
   static constexpr double kMostChunks = 250000;
+  static constexpr int64_t kLeastMove = 2 << 20;
 
   int64_t Expected(int64_t unexplained) const;
 

@@ -35,6 +35,14 @@ TEST(FreeMemoryGaugeTest, FollowsRssAfterASlowAnswer) {
   EXPECT_EQ(gauge.extrapolated_bytes(), 2000);
 }
 
+TEST(FreeMemoryGaugeTest, AnAnswerStandsUntilTheUnexplainedPartMovesEitherWay) {
+  FreeMemoryGauge gauge;
+  gauge.Answered({kGiB, 1, false}, 0, kGiB);
+  EXPECT_FALSE(gauge.MayHaveMoved(kGiB + 100000));
+  EXPECT_TRUE(gauge.MayHaveMoved(kGiB + 4000000));
+  EXPECT_TRUE(gauge.MayHaveMoved(kGiB - 4000000));
+}
+
 TEST(FreeMemoryGaugeTest, RestoresTheBitsThatOldGlibcDrops) {
   FreeMemoryGauge gauge;
   for (const int64_t gibibytes : {1, 3, 5, 14, 9, 3, 0}) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cstdlib>
 #include <utility>
 
 #include "interpose/probes/allocator.h"
@@ -21,6 +22,10 @@ constexpr int64_t kLongestTurn = 2 * kMillisecond;
 // A move of RSS by this part earns a measurement, whatever the budget says. That happens a number
 // of times that grows with the logarithm of the growth.
 constexpr uint64_t kNotableRssShare = 24;
+// The recorder knows its own memory only to a few pages.
+constexpr int64_t kLeastMove = 16 << 10;
+
+uint64_t PythonArenaBytes() { return std::max<int64_t>(counters.python_arena_bytes, 0); }
 
 // The smallest limit from the group at `path` up to the root of the hierarchy.
 uint64_t CgroupLimit(std::string_view root, std::string_view path, std::string_view file) {
@@ -47,24 +52,39 @@ void Gauges::Allowance::Earn(uint64_t now) {
   earned_until = now;
 }
 
-void Gauges::Measure(uint64_t now, Mappings& mappings, PointRecord& point) {
-  ReadRss(point);
-  const bool notable = point.rss > rss_when_measured_ + rss_when_measured_ / kNotableRssShare ||
-                       point.kind == PointKind::kScriptEnd;
-  if (notable) rss_when_measured_ = point.rss;
-  MeasureMappings(now, notable, mappings);
-  point.own = std::min(OwnBytes(), point.rss);
-  point.peak_rss = peak_rss_ = std::max(peak_rss_, point.rss - point.own);
-  point.python_arenas = std::max<int64_t>(counters.python_arena_bytes, 0);
-  const uint64_t explained =
-      point.file_rss + point.own + point.python_arenas + mappings.resident_bytes();
-  MeasureFreeMemory(now, notable,
-                    static_cast<int64_t>(point.rss - explained) - free_memory_.live_bytes());
+void Gauges::Measure(uint64_t now, bool routine, Mappings& mappings, PointRecord& point) {
+  if (!routine || rises_ != 0 || mappings.has_new())
+    Read(now, point.kind == PointKind::kScriptEnd, mappings);
+  point.rss = rss_;
+  point.file_rss = file_rss_;
+  point.own = own_;
+  point.peak_rss = peak_rss_ = std::max(peak_rss_, rss_ - own_);
+  point.python_arenas = PythonArenaBytes();
   point.allocator_free = free_memory_.free_bytes();
   point.graphs_made = counters.graphs_made;
   point.graphs_deleted = counters.graphs_deleted;
   point.ops_made = counters.ops_made;
   point.updates = counters.updates;
+}
+
+void Gauges::Read(uint64_t now, bool is_last, Mappings& mappings) {
+  // With the pages of files, as shared mappings count among those.
+  const auto job = [&] { return static_cast<int64_t>(rss_ - own_); };
+  const int64_t before = job();
+  ReadRss();
+  const bool notable =
+      is_last || rss_ > rss_when_measured_ + rss_when_measured_ / kNotableRssShare;
+  if (notable) rss_when_measured_ = rss_;
+  own_ = std::min(OwnBytes(), rss_);
+  rises_ = static_cast<uint8_t>(rises_ << 1 | (job() > before + kLeastMove ? 1 : 0));
+  if (notable || std::abs(job() - rss_when_unsettled_) > kLeastMove) {
+    rss_when_unsettled_ = job();
+    mappings.Unsettle();
+  }
+  MeasureMappings(now, notable, mappings);
+  const auto outside_heap =
+      static_cast<int64_t>(file_rss_ + PythonArenaBytes() + mappings.resident_bytes());
+  MeasureFreeMemory(now, notable, job() - outside_heap - free_memory_.live_bytes());
 }
 
 void Gauges::MeasureMappings(uint64_t now, bool notable, Mappings& mappings) {
@@ -90,7 +110,7 @@ void Gauges::MeasureFreeMemory(uint64_t now, bool notable, int64_t unexplained) 
   if (AllocatorWalksFreeChunks() && !free_memory_.IsQuickToAsk())
     return free_memory_.Extrapolate(unexplained);
   for_allocator_.Earn(now);
-  if (!notable && for_allocator_.nanos <= 0) return;
+  if (!notable && (for_allocator_.nanos <= 0 || !free_memory_.MayHaveMoved(unexplained))) return;
   const uint64_t start = ThreadCpuNanos();
   const FreeMemory answer = AskAllocator();
   const uint64_t took = ThreadCpuNanos() - start;
@@ -98,7 +118,7 @@ void Gauges::MeasureFreeMemory(uint64_t now, bool notable, int64_t unexplained) 
   free_memory_.Answered(answer, took, unexplained);
 }
 
-void Gauges::ReadRss(PointRecord& point) {
+void Gauges::ReadRss() {
   struct stat status {};
   int file = statm_.Checked(status);
   if (file < 0 && statm_.Open("/proc/self/statm", O_RDONLY)) file = statm_.Checked(status);
@@ -110,8 +130,6 @@ void Gauges::ReadRss(PointRecord& point) {
     rss_ = TakeNumber(text) * kPageBytes;
     file_rss_ = TakeNumber(text) * kPageBytes;
   }
-  point.rss = rss_;
-  point.file_rss = file_rss_;
 }
 
 uint64_t MemoryLimit() {

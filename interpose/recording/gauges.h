@@ -28,7 +28,8 @@ extern Counters counters;
 class Gauges {
  public:
   // Fills in the sizes and counters, and brings `mappings` up to date as far as time allows.
-  void Measure(uint64_t now, Mappings& mappings, PointRecord& point);
+  // While RSS is level, a `routine` point repeats what the kernel and the allocator last said.
+  void Measure(uint64_t now, bool routine, Mappings& mappings, PointRecord& point);
 
   void Close() { statm_.Close(); }
 
@@ -45,9 +46,10 @@ class Gauges {
     void Earn(uint64_t now);
   };
 
+  void Read(uint64_t now, bool is_last, Mappings& mappings);
   void MeasureMappings(uint64_t now, bool notable, Mappings& mappings);
   void MeasureFreeMemory(uint64_t now, bool notable, int64_t unexplained);
-  void ReadRss(PointRecord& point);
+  void ReadRss();
 
   Descriptor statm_;
   FreeMemoryGauge free_memory_;
@@ -56,7 +58,10 @@ class Gauges {
   Allowance for_all_mappings_{2000, 4000000};
   uint64_t rss_ = 0;
   uint64_t file_rss_ = 0;
+  uint64_t own_ = 0;
+  uint8_t rises_ = UINT8_MAX;  // A bit for each of the last readings, set if the job's RSS rose.
   uint64_t rss_when_measured_ = 0;
+  int64_t rss_when_unsettled_ = 0;
   uint64_t peak_rss_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include "interpose/probes/tensorflow/objects.h"
 #include "interpose/probes/tensorflow/pools.h"
 #include "interpose/system/raw_memory.h"
+#include "interpose/system/system.h"
 #include "interpose/system/thread_state.h"
 
 namespace tfleak {
@@ -21,13 +22,6 @@ void Remember(MappedIndex& index, uint64_t key, uint32_t value) {
   if (index.size() >= kMostAddresses) index.Clear();
   if (value == 0) return index.Erase(key);
   index.Set(key, value);
-}
-
-uint64_t KeyOf(uintptr_t iterator, std::string_view path) {
-  const size_t tail = std::min<size_t>(path.size(), 8);
-  uint64_t ending = 0;
-  std::memcpy(&ending, path.data() + path.size() - tail, tail);
-  return Mix(iterator, ending, path.size());
 }
 
 }  // namespace
@@ -120,22 +114,19 @@ void Labeller::DatasetMade(uintptr_t handle, uintptr_t input, std::string_view o
 // Leaves out the numbers in "Interleave[17]::TensorSlice", of which there is no end.
 uint32_t Labeller::InternPath(std::string_view path) {
   size_t size = 0;
-  bool in_brackets = false;
-  for (const char letter : path) {
-    in_brackets |= letter == '[';
-    if (!in_brackets && size < sizeof path_) path_[size++] = letter;
-    in_brackets &= letter != ']';
+  for (; !path.empty(); path = After(After(path, "["), "]")) {
+    const std::string_view piece = Before(path, '[');
+    size += piece.copy(path_ + size, sizeof path_ - size);
   }
   return writer_.catalog().Intern(std::string_view(path_, size));
 }
 
-uint32_t Labeller::StageOf(uintptr_t iterator, std::string_view path, bool is_new) {
+uint32_t Labeller::StageOf(uint64_t key, std::string_view path, bool is_new) {
   if (path.empty()) {
     writer_.Note(NoteKind::kWarning,
                  "The names of tf.data stages could not be read in this TensorFlow.");
     return 0;
   }
-  const uint64_t key = KeyOf(iterator, path);
   uint32_t stage = is_new ? 0 : iterators_.Find(key);
   if (stage == 0) {
     Catalog& catalog = writer_.catalog();
@@ -155,8 +146,7 @@ uint32_t Labeller::StageOf(uintptr_t iterator, std::string_view path, bool is_ne
   return stage;
 }
 
-uint32_t Labeller::RecentStageOf(uintptr_t iterator, std::string_view path) const {
-  const uint64_t key = KeyOf(iterator, path);
+uint32_t Labeller::RecentStageOf(uint64_t key) const {
   const uint64_t entry = recent_[(key >> 16) % kRecentIterators].load(std::memory_order_relaxed);
   return (entry ^ key) <= kStageBits ? entry & kStageBits : 0;
 }

@@ -31,7 +31,13 @@ bool ContainsAny(std::string_view name, const std::string_view (&parts)[kCount])
 
 uint32_t LoopPaths::Find(uint32_t stack) {
   if (stack == 0) return 0;
-  if (const uint32_t number = numbers_.Find(stack)) return number;
+  return recent_numbers_.Get(Mix(0, stack), [&] {
+    const uint32_t number = numbers_.Find(stack);
+    return number != 0 ? number : Add(stack);
+  });
+}
+
+__attribute__((noinline)) uint32_t LoopPaths::Add(uint32_t stack) {
   size_t depth = stacks_.depth();
   uint32_t node = stack;
   for (; depth > 0 && node != 0; node = writer_.catalog().Get<NodeRecord>(node).caller)

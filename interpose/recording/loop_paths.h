@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "capture/python_files.h"
+#include "capture/recent_ids.h"
 #include "capture/writer.h"
 #include "interpose/recording/python_stacks.h"
 
@@ -86,6 +87,7 @@ class LoopPaths {
     bool calls_native_loop;
   };
 
+  uint32_t Add(uint32_t stack);
   Frame Describe(size_t depth);
   uint64_t KeyOf(uint32_t frame_id) const;
   void AddLevels(const Frame& frame, Surroundings& around);
@@ -98,6 +100,7 @@ class LoopPaths {
   MappedIndex loop_ids_;
   MappedVector<LoopTraits> traits_;
   MappedIndex numbers_;
+  RecentIds<8> recent_numbers_;
   MappedVector<uint32_t> ends_;  // Where each path ends in levels_.
   MappedVector<LoopLevel> levels_;
   MappedVector<uint64_t> orders_;

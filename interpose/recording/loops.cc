@@ -95,7 +95,7 @@ Loops::Movement Loops::Follow(const Calls& calls) {
       continue;
     }
     LoopPosition::Reading& last = position.readings[i];
-    const auto now = ReadProgress(stacks_.frame(level.depth), level.slot, last.iterator);
+    const auto now = ReadProgress(stacks_.frame(level.depth), level.slot);
     if (now.iterator != last.iterator || now.progress + (level.at_header ? 1 : 0) < last.progress) {
       return {blind, may_repeat ? 1U : 0U, i};
     }
@@ -114,9 +114,18 @@ Loops::Movement Loops::Follow(const Calls& calls) {
 }
 
 Loops::Fork Loops::Compare(const Calls& calls) {
-  if (calls.stack == this_thread.loop.stack) return {PythonStacks::kMostFrames, calls.repeats};
-  size_t last = ListFrames(this_thread.loop.stack, frames_[0]);
-  size_t now = ListFrames(calls.stack, frames_[1]);
+  const uint32_t last = this_thread.loop.stack;
+  if (calls.stack == last) return {PythonStacks::kMostFrames, calls.repeats};
+  const uint32_t packed = recent_forks_.Get(Mix(last, calls.stack), [&] {
+    const Fork fork = FindFork(last, calls.stack);
+    return static_cast<uint32_t>(4 * fork.depth + (fork.went_back ? 2 : 0) + 1);
+  });
+  return {packed / 4, (packed & 2) != 0};
+}
+
+Loops::Fork Loops::FindFork(uint32_t from_stack, uint32_t to_stack) {
+  size_t last = ListFrames(from_stack, frames_[0]);
+  size_t now = ListFrames(to_stack, frames_[1]);
   size_t depth = 0;
   for (; last > 0 && now > 0; --last, --now, ++depth) {
     const uint32_t from = frames_[0][last - 1];
@@ -125,7 +134,7 @@ Loops::Fork Loops::Compare(const Calls& calls) {
     return {depth, stacks_.SiteOf(from).code_key == stacks_.SiteOf(to).code_key &&
                        paths_.OrderOf(to) < paths_.OrderOf(from)};
   }
-  return {depth, last == now && calls.repeats};
+  return {depth, last == now};
 }
 
 // A handler's frame is reused for the next request, but its callers then refer to other objects.
@@ -236,7 +245,7 @@ void Loops::Enter(const LoopLevel& level, size_t index) {
     reading = {level.pass == PassKind::kIteration ? 0 : IdentityOf(level), 0};
     return;
   }
-  reading = ReadProgress(stacks_.frame(level.depth), level.slot, reading.iterator);
+  reading = ReadProgress(stacks_.frame(level.depth), level.slot);
   if (level.at_header) ++reading.progress;  // The item that it is fetching.
   this_thread.loop.advanced &= ~(1 << index);
 }

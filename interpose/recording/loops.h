@@ -63,6 +63,7 @@ class Loops {
   bool NoteOp(uint32_t stack, uint32_t op, bool helper_op);
   Movement Follow(const Calls& calls);
   Fork Compare(const Calls& calls);
+  Fork FindFork(uint32_t from_stack, uint32_t to_stack);
   uintptr_t IdentityOf(const LoopLevel& level) const;
   void SwitchCoroutine(LoopPaths::Path path);
   void RestorePass(const Calls& calls, const Movement& movement);
@@ -75,6 +76,7 @@ class Loops {
   Writer& writer_;
   PythonStacks& stacks_;
   LoopPaths paths_;
+  RecentIds<8> recent_forks_;  // Four times the depth, 2 if it went back, and 1.
   MappedIndex preparing_stacks_;
   MappedVector<uint64_t> last_request_nanos_;  // By loop.
   MappedVector<LoopPosition> suspended_;       // Where each coroutine made its last call.

@@ -129,7 +129,9 @@ void Mappings::MeasureLarge(uint64_t deadline) {
 }
 
 void Mappings::MeasureInTurn(uint64_t deadline) {
-  for (size_t left = mappings_.size(); left > 0; --left) {
+  turns_owed_ = std::min(turns_owed_, mappings_.size());
+  while (turns_owed_ > 0) {
+    --turns_owed_;
     next_ = (next_ + 1) % mappings_.size();
     if (mappings_[next_].context == 0) continue;
     Update(mappings_[next_]);

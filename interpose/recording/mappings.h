@@ -31,15 +31,17 @@ class Mappings {
   // 0 if no mapping holds it.
   uint32_t ContextAt(uintptr_t address) const;
 
-  // Each goes on where it left off, and stops at `deadline`. Call each once for a point.
+  // Each goes on where it left off, and stops at `deadline`. Call each once for a reading.
   // Those that have not yet been measured twice.
   void MeasureNew(uint64_t deadline);
   // The large ones, which may be an allocator's arenas. One that does not change is skipped ever
   // more often.
   void MeasureLarge(uint64_t deadline);
-  // All of them.
+  // All of them, once round after each call of Unsettle.
   void MeasureInTurn(uint64_t deadline);
+  void Unsettle() { turns_owed_ = mappings_.size(); }
 
+  bool has_new() const { return !new_.empty(); }
   uint64_t resident_bytes() const { return resident_bytes_; }
 
   // Calls `visit(begin, end, context, birth, resident)` for each mapping.
@@ -60,7 +62,7 @@ class Mappings {
     uint32_t context;
     uint32_t birth;  // Of `resident`: a change counts as a death and a birth.
     uint8_t looks;   // While it is new.
-    uint8_t pause;   // A large one is skipped for so many points,
+    uint8_t pause;   // A large one is skipped for so many readings,
     uint8_t paused;  // of which so many have passed.
   };
 
@@ -78,6 +80,7 @@ class Mappings {
   MappedVector<uintptr_t> large_;
   size_t next_large_ = 0;
   size_t next_ = 0;
+  size_t turns_owed_ = 0;
   uint64_t resident_bytes_ = 0;
   uint64_t pages_[512] = {};  // A byte for each page.
 };

@@ -40,8 +40,12 @@ TEST_F(MappingsTest, CountsOnlyWhatIsResident) {
   EXPECT_EQ(ResidentPages(1), 30);
   Touch(40);
   EXPECT_EQ(ResidentPages(1), 30);  // It is no longer new.
+  mappings_.Unsettle();
   mappings_.MeasureInTurn(UINT64_MAX);
   EXPECT_EQ(ResidentPages(1), 40);
+  Touch(50);
+  mappings_.MeasureInTurn(UINT64_MAX);
+  EXPECT_EQ(ResidentPages(1), 40);  // The round is over.
   mappings_.RemoveAt(Page(99));
   EXPECT_EQ(ResidentPages(1), 0);
 }

@@ -6,6 +6,11 @@
 #include "capture/loop_choice.h"
 
 namespace tfleak {
+namespace {
+
+constexpr uint64_t kCarefulPasses = 32;
+
+}  // namespace
 
 MarkSchedule::Decision MarkSchedule::PassBegan(const LoopRecord& loop, LoopTraits traits,
                                                uint64_t now, uint64_t last_sync) {
@@ -32,7 +37,8 @@ MarkSchedule::Decision MarkSchedule::PassBegan(const LoopRecord& loop, LoopTrait
     last.nanos = now;
   }
   if (sync) last.synced_pass = loop.passes;
-  return {mark, sync, is_iteration && loop.passes > 1};
+  const bool routine = !sync && !phase_is_due && loop.passes > kCarefulPasses;
+  return {mark, sync, routine, is_iteration && loop.passes > 1};
 }
 
 }  // namespace tfleak

@@ -23,6 +23,7 @@ class MarkSchedule {
   struct Decision {
     bool mark;     // Measure now, and mark the point with this pass.
     bool sync;     // And write the capture.
+    bool routine;  // The mark is one of very many, so level gauges need not be read for it.
     bool between;  // One iteration has ended and the next begins.
   };
 

@@ -61,6 +61,15 @@ TEST(MarkScheduleTest, AKilledLoopLosesLittleAndALongOneWritesRarely) {
   EXPECT_LT(syncs, 150);
 }
 
+TEST(MarkScheduleTest, OnlyALateMarkThatIsNotWrittenAtOnceIsRoutine) {
+  MarkSchedule schedule;
+  EXPECT_FALSE(schedule.PassBegan({1, 0, LoopKind::kUser, 0, 0, 8}, kDriver, 1, 1).routine);
+  EXPECT_TRUE(schedule.PassBegan({1, 0, LoopKind::kUser, 0, 0, 100}, kDriver, 1, 1).routine);
+  EXPECT_FALSE(schedule.PassBegan({1, 0, LoopKind::kUser, 0, 0, 101}, kDriver, kSecond, 1).routine);
+  const LoopRecord second_phase{2, 1, LoopKind::kUser, 0, 0, 5000, 2};
+  EXPECT_FALSE(schedule.PassBegan(second_phase, kDriver, kSecond, kSecond).routine);
+}
+
 TEST(MarkScheduleTest, IterationsAreTheDriversPassesUntilThereAreExplicitMarks) {
   MarkSchedule schedule;
   const auto between = [&](uint32_t id, LoopKind kind, uint64_t pass, LoopTraits traits) {

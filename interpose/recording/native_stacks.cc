@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <utility>
 
 #include "interpose/system/raw_memory.h"
 
@@ -57,8 +58,13 @@ __attribute__((noinline)) uint64_t NativeStacks::Walk(bool in_python) {
   if (unloading_ > 0) ForgetUnloaded();
   size_t count = 0;
   uint64_t hash = 0;
+  uint16_t behind[kLookAhead] = {};
   for (size_t step = 0; step < kMostSteps && count < kMostFrames; ++step) {
-    RecentSite& site = recent_[registers.ip * 0x9e3779b97f4a7c15 >> (64 - kRecentBits)];
+    const uint16_t place = registers.ip * 0x9e3779b97f4a7c15 >> (64 - kRecentBits);
+    RecentSite& site = recent_[place];
+    // Each site leads to the next, so their cache misses would otherwise come one after another.
+    __builtin_prefetch(&recent_[site.ahead]);
+    recent_[std::exchange(behind[step % kLookAhead], place)].ahead = place;
     if (__builtin_expect(site.ip != registers.ip, 0) && !Learn(registers.ip, site)) break;
     if (site.role == kInterpreterLoop && in_python) break;
     const FrameRule rule = site.rule;
@@ -89,7 +95,7 @@ uint32_t NativeStacks::LastNode() {
 
 bool NativeStacks::Learn(uintptr_t ip, RecentSite& recent) {
   const Site* site = FindSite(ip);
-  if (site != nullptr) recent = {ip, site->rule, site->frame, site->role};
+  if (site != nullptr) recent = {ip, 0, site->rule, site->frame, site->role};
   return site != nullptr;
 }
 

@@ -49,12 +49,14 @@ class NativeStacks {
 
   // All that a walk needs of a return address whose rule is settled, in a quarter of a cache line.
   struct RecentSite {
-    uintptr_t ip;
+    uintptr_t ip : 48;
+    uint16_t ahead;  // The place of the site that last came kLookAhead frames later.
     FrameRule rule;
     uint32_t frame : 30;
     Role role : 2;
   };
   static constexpr int kRecentBits = 12;
+  static constexpr size_t kLookAhead = 4;
 
   struct KnownModule {
     LoadedModule loaded;

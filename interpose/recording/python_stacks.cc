@@ -31,10 +31,11 @@ uint32_t GlanceAt(const PythonLayout& layout, uintptr_t code) {
 
 uint64_t KeyOf(const PythonLayout& layout, uintptr_t code) {
   const uintptr_t lines = Load(code + layout.code_lines);
+  // The table of lines is seldom in the cache, so the code's own size serves where it has one.
+  const uintptr_t size = Load((layout.has_inline_frames() ? code : lines) + kObjectSize);
   return code + Load(code + layout.code_file) * 0x9e3779b1 +
          Load(code + layout.code_name) * 0x85ebca6b +
-         (lines + Load<uint32_t>(code + layout.code_first_line)) * 0xc2b2ae3d +
-         (Load(lines + kObjectSize) << 44);
+         (lines + Load<uint32_t>(code + layout.code_first_line)) * 0xc2b2ae3d + (size << 44);
 }
 
 }  // namespace

@@ -17,6 +17,9 @@ constexpr size_t kMostNodes = 150000;
 constexpr size_t kMostExactNodes = 8000000;
 constexpr size_t kMostContexts = 80000;
 constexpr size_t kMostExactContexts = 4000000;
+// Room for 8,000 and 130,000. The first is too little for all the blocks of a Keras step.
+constexpr int kRecentContextBits = 11;
+constexpr int kExactContextBits = 15;
 
 // A job that grows this fast may be about to be killed, so its capture is kept closer behind it.
 constexpr int64_t kGrowthToSync = 16 << 20;
@@ -43,6 +46,7 @@ Recorder::Recorder(const Settings& settings, const HeaderRecord& header, std::st
       writer_(header, settings_.folder.view(), file_name),
       python_(writer_.catalog(), MostNodes(settings)),
       native_(writer_.catalog(), MostNodes(settings)),
+      recent_contexts_(settings.sample_bytes == 0 ? kExactContextBits : kRecentContextBits),
       budget_(settings.sample_bytes, settings.adaptive) {}
 
 uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
@@ -82,6 +86,7 @@ uint32_t Recorder::InternContext(ContextRecord context) {
 
 void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool) {
   if (phase_ != Phase::kRunning) return;
+  live_samples.Prefetch(key);
   notable_ = notable_ || python.running();
   RequestSetup(kImportModules | kListenForStop | kHookArrow);
   if (points_off_main_ != 0 && RequestSetup(kInstallCallbacks)) --points_off_main_;
@@ -168,7 +173,9 @@ BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
   if (passes.count == 0 || StackRoom() - 1 < kStackForPoint) return {};
   BegunPass begun{passes.loops[passes.count - 1], 0};
   bool sync_is_due = GrewFast(now);
-  bool has_point = false;
+  MarkRecord marks[Passes::kMost];
+  size_t mark_count = 0;
+  bool routine = !sync_is_due;
   for (size_t i = 0; i < passes.count; ++i) {
     const LoopRecord loop = writer_.loops()[passes.loops[i] - 1];
     const LoopTraits traits = loops_.TraitsOf(loop.id);
@@ -177,15 +184,17 @@ BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
     const unsigned stop = (begun.between & kStop) != 0 ? 0 : CountTowardsStop(loop, traits);
     begun.between |= stop;
     if (decision.mark || sync_is_due || stop != 0) {
-      if (!std::exchange(has_point, true)) AddPoint(PointKind::kOrdinary, last_mark_ = now);
-      writer_.history().AddMark({loop.id, loop.passes});
+      marks[mark_count++] = {loop.id, loop.passes};
+      routine &= decision.routine && stop == 0;
     }
     if (decision.between && settings_.trim_between) begun.between |= kTrim;
     if (decision.between && settings_.collect_between) RequestPendingWork(kCollectGarbage);
     if (settings_.keepers && search_schedule_.DueAtPass(loop, traits, live_bytes_, now))
       begun.between |= kSearch;
   }
-  if (has_point && settings_.adaptive && !writer_.history().points().empty()) {
+  if (mark_count != 0) AddPoint(PointKind::kOrdinary, last_mark_ = now, routine);
+  for (size_t i = 0; i < mark_count; ++i) writer_.history().AddMark(marks[i]);
+  if (mark_count != 0 && settings_.adaptive && !writer_.history().points().empty()) {
     const PointRecord& point = writer_.history().points().back();
     growth_watch_.Observe(now, live_bytes_,
                           static_cast<int64_t>(point.rss - point.file_rss - point.own));
@@ -284,11 +293,11 @@ uint32_t Recorder::MeasureNow() {
   return writer_.history().clock() - 1;
 }
 
-void Recorder::AddPoint(PointKind kind, uint64_t now) {
+void Recorder::AddPoint(PointKind kind, uint64_t now, bool routine) {
   PointRecord point{0, kind, now};
   point.steps = steps_;
   point.sample_bytes = budget_.SmallBlockMean();
-  gauges_.Measure(now, mappings_, point);
+  gauges_.Measure(now, routine, mappings_, point);
   if (!KeepsFilesOpen(now)) gauges_.Close();
   young_.Flush();
   writer_.history().AddPoint(point);

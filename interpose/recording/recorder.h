@@ -21,7 +21,7 @@
 #include "interpose/recording/mark_schedule.h"
 #include "interpose/recording/native_stacks.h"
 #include "interpose/recording/python_stacks.h"
-#include "interpose/recording/recent_ids.h"
+#include "interpose/recording/recent_contexts.h"
 #include "interpose/recording/recorder_lock.h"
 #include "interpose/recording/running_loops.h"
 #include "interpose/recording/sample_table.h"
@@ -130,7 +130,7 @@ class Recorder {
   void NoteMissedStop();
   bool GrewFast(uint64_t now) const;
   void Tick(uint64_t now, bool urgent);
-  void AddPoint(PointKind kind, uint64_t now);
+  void AddPoint(PointKind kind, uint64_t now, bool routine = false);
   void Sync(uint64_t now, Urgency urgency = Urgency::kSoon);
   void RetireIfFailed();
   static void CatchUp();
@@ -150,7 +150,7 @@ class Recorder {
   Loops loops_{writer_, python_};
   Mappings mappings_{writer_.history()};
   YoungBlocks young_{writer_.history()};
-  RecentIds recent_contexts_;
+  RecentContexts recent_contexts_;
   MappedVector<Domain> domains_;  // By context: far denser than the catalog.
   Gauges gauges_;
   MarkSchedule mark_schedule_;

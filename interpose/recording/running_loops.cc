@@ -81,7 +81,7 @@ int64_t RunningLoops::PassesLeft(const LoopRecord& loop) {
   if (!place || !place->code.is_for) return -1;
   const PythonStacks::LiveFrame& frame = stacks_.frame(place->depth);
   const int slot = FindIteratorSlot(frame, place->ordinal);
-  const uintptr_t iterator = slot < 0 ? 0 : ReadProgress(frame, slot, 0).iterator;
+  const uintptr_t iterator = slot < 0 ? 0 : ReadProgress(frame, slot).iterator;
   return iterator == 0 ? -1 : ItemsLeft(iterator);
 }
 

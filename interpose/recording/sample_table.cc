@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "capture/mapped.h"
 
@@ -10,6 +11,16 @@ namespace tfleak {
 namespace {
 
 constexpr int kFirstBits = 12;
+constexpr uint8_t kStuck = UINT8_MAX;  // A counter that has overflowed stays there.
+
+uint64_t BitOf(size_t index) { return uint64_t{1} << index % 64; }
+
+// Returns whether it was clear.
+bool SetBit(uint64_t* words, size_t index) {
+  const bool was_clear = (words[index / 64] & BitOf(index)) == 0;
+  words[index / 64] |= BitOf(index);
+  return was_clear;
+}
 
 // Open addressing with linear probing.
 template <typename Slot>
@@ -61,7 +72,7 @@ bool SampleTable::Insert(uintptr_t key, const Sample& sample) {
   cradle.sample = sample;
   cradle.key.store(key, std::memory_order_release);
   ++size_;
-  Count(key, 1);
+  Mark(key);
   return true;
 }
 
@@ -76,7 +87,7 @@ bool SampleTable::Remove(uintptr_t key, Sample& sample) {
     return false;
   }
   --size_;
-  Count(key, -1);
+  Unmark(key);
   return true;
 }
 
@@ -116,20 +127,24 @@ void SampleTable::ForEach(void (*visit)(void*, uintptr_t, const Sample&), void* 
   }
 }
 
-void SampleTable::Count(uintptr_t key, int change) {
-  std::atomic<uint8_t>& counter = counters_[CounterOf(key)];
-  const uint8_t count = counter.load(std::memory_order_relaxed);
-  if (count == UINT8_MAX) return;  // It is stuck.
-  counter.store(count + change, std::memory_order_relaxed);
-  std::atomic<uint64_t>& bits = in_use_[CounterOf(key) / 64];
-  const uint64_t bit = uint64_t{1} << CounterOf(key) % 64;
-  const uint64_t others = bits.load(std::memory_order_relaxed) & ~bit;
-  bits.store(count + change != 0 ? others | bit : others, std::memory_order_relaxed);
-  const size_t page = CounterOf(key) / 4096;
-  if ((touched_counter_pages_[page / 64] >> page % 64 & 1) == 0) {
-    touched_counter_pages_[page / 64] |= uint64_t{1} << page % 64;
-    AddOwnBytes(4096);
+void SampleTable::Mark(uintptr_t key) {
+  const size_t place = CounterOf(key);
+  std::atomic<uint64_t>& word = in_use_[place / 64];
+  const uint64_t bits = word.load(std::memory_order_relaxed);
+  if ((bits & BitOf(place)) == 0) return word.store(bits | BitOf(place), std::memory_order_relaxed);
+  if (counters_[place] != kStuck) ++counters_[place];
+  SetBit(is_shared_, place / 64);
+  if (SetBit(touched_counter_pages_, place / 4096)) AddOwnBytes(4096);
+}
+
+void SampleTable::Unmark(uintptr_t key) {
+  const size_t place = CounterOf(key);
+  if ((is_shared_[place / 64 / 64] & BitOf(place / 64)) != 0 && counters_[place] != 0) {
+    if (counters_[place] != kStuck) --counters_[place];
+    return;
   }
+  std::atomic<uint64_t>& word = in_use_[place / 64];
+  word.store(word.load(std::memory_order_relaxed) & ~BitOf(place), std::memory_order_relaxed);
 }
 
 bool SampleTable::Grow() {
@@ -159,6 +174,7 @@ void SampleTable::Reset() {
     AddOwnBytes(int64_t{-4096} * __builtin_popcountll(pages));
     pages = 0;
   }
+  std::fill(std::begin(is_shared_), std::end(is_shared_), 0);
   slots_.store(0);
   version_.store(0);
   size_ = old_size_ = 0;

@@ -38,6 +38,12 @@ class SampleTable {
   // Wrong only while the table is being changed.
   bool MayHold(uintptr_t key) const;
 
+  // Fetches what Insert will need, while the caller reads its stacks.
+  void Prefetch(uintptr_t key) const {
+    __builtin_prefetch(&in_use_[CounterOf(key) / 64], 1);
+    __builtin_prefetch(&nursery_[CradleOf(key)], 1);
+  }
+
   // `key` is not 0 and not in the table. Returns false if there is no memory.
   bool Insert(uintptr_t key, const Sample& sample);
   bool Remove(uintptr_t key, Sample& sample);
@@ -51,6 +57,7 @@ class SampleTable {
 
  private:
   static constexpr size_t kCounters = 1 << 20;
+  static constexpr size_t kWords = kCounters / 64;
   static constexpr int kNurseryBits = 11;
 
   struct Slot {
@@ -72,18 +79,21 @@ class SampleTable {
 
   bool InsertOld(uintptr_t key, const Sample& sample);
   bool RemoveOld(uintptr_t key, Sample& sample);
-  void Count(uintptr_t key, int change);
+  void Mark(uintptr_t key);
+  void Unmark(uintptr_t key);
   bool Grow();
 
-  // Which counters are not 0. `free` reads only this, which stays in the processor's cache.
-  alignas(4096) std::atomic<uint64_t> in_use_[kCounters / 64];
-  alignas(4096) std::atomic<uint8_t> counters_[kCounters];
+  // Which places hold a key. `free` reads only this, which stays in the processor's cache.
+  alignas(4096) std::atomic<uint64_t> in_use_[kWords];
+  // How many more than one a place holds. Few do, and `is_shared_` saves looking for the rest.
+  alignas(4096) uint8_t counters_[kCounters];
   alignas(4096) Cradle nursery_[1 << kNurseryBits];
   // The address of the slots, with the logarithm of their number in its low bits.
   std::atomic<uintptr_t> slots_;
   std::atomic<uint64_t> version_;  // Odd while keys move.
   size_t size_;
   size_t old_size_;  // Outside the nursery.
+  uint64_t is_shared_[kWords / 64];  // A bit for each word of `in_use_`, set for good.
   uint64_t touched_counter_pages_[kCounters / 4096 / 64];
 };
 

@@ -56,6 +56,22 @@ TEST(SampleTable, AnAddressThatIsUsedAgainHoldsOnlyItsLatestBlock) {
   }
 }
 
+TEST(SampleTable, AGlanceSeesAPlaceUntilTheLastOfItsBlocksIsGone) {
+  const auto table = std::make_unique<SampleTable>();
+  const auto key = [](uintptr_t i) { return (i << 32) + 4096; };
+  Sample sample{};
+  table->Insert(key(1) + 16, sample);
+  for (int round = 0; round < 2; ++round) {
+    for (const uintptr_t i : {1, 2, 3}) table->Insert(key(i), sample);
+    for (const uintptr_t i : {1, 3, 2}) {
+      EXPECT_TRUE(table->MayHoldAtAGlance(key(2)));
+      table->Remove(key(i), sample);
+    }
+    EXPECT_FALSE(table->MayHoldAtAGlance(key(2)));
+    EXPECT_TRUE(table->MayHoldAtAGlance(key(1) + 16));
+  }
+}
+
 TEST(SampleTable, ACounterThatOverflowsHidesNoBlock) {
   const auto table = std::make_unique<SampleTable>();
   Sample sample{};

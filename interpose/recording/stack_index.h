@@ -9,7 +9,7 @@
 
 #include "capture/catalog.h"
 #include "capture/mapped.h"
-#include "interpose/recording/recent_ids.h"
+#include "capture/recent_ids.h"
 
 namespace tfleak {
 
@@ -47,7 +47,7 @@ class StackIndex {
   Catalog& catalog_;
   size_t most_nodes_;
   MappedIndex nodes_;
-  RecentIds recent_;
+  RecentIds<13> recent_;
 };
 
 }  // namespace tfleak

@@ -1,5 +1,6 @@
 #include "interpose/hooks/python/pymalloc.h"
 
+#include "interpose/probes/python/iterators.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/recording/blocks.h"
 #include "interpose/recording/gauges.h"
@@ -94,6 +95,7 @@ void WrapArenas() {
                    },
                    [](void* context, void* arena, size_t size) {
                      counters.python_arena_bytes -= static_cast<int64_t>(size);
+                     ForgetIterators();
                      Unseen(wrapped_arenas.free, context, arena, size);
                    }};
   set(&arena_wrapper);

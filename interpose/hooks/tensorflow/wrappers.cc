@@ -3,6 +3,7 @@
 #include <atomic>
 #include <iterator>
 
+#include "capture/module.h"
 #include "interpose/hooks/tensorflow/cell_lines.h"
 #include "interpose/hooks/tensorflow/step.h"
 #include "interpose/hooks/tensorflow/unseen_memory.h"
@@ -194,12 +195,26 @@ Word MakeIterator(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h
   return real<kRow>(a, b, c, d, e, f, g, h);
 }
 
+std::atomic<bool> sees_iterators_made;
+
+// Unless each new iterator is seen, only its path tells it from an earlier one at its address.
+uint64_t KeyOfIterator(Word iterator) {
+  return Mix(iterator, sees_iterators_made.load(std::memory_order_relaxed)
+                           ? AddressOf(PathAddressOf(iterator))
+                           : Fingerprint(PathOf(iterator)));
+}
+
+uint32_t StageOf(const RecorderLock& recorder, Word iterator, bool is_new) {
+  return recorder->labeller().StageOf(KeyOfIterator(iterator), PathOf(iterator), is_new);
+}
+
 // The rest of MakeIterator initialises the iterator, which makes the kernels of its function.
 template <int kRow>
 Word ConstructIterator(Word iterator, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   const Word result = real<kRow>(iterator, b, c, d, e, f, g, h);
   if (const RecorderLock recorder; recorder) {
-    const uint32_t stage = recorder->labeller().StageOf(iterator, PathOf(iterator), true);
+    sees_iterators_made.store(true, std::memory_order_relaxed);
+    const uint32_t stage = StageOf(recorder, iterator, true);
     if (this_thread.labels.stage_is_unborn) this_thread.labels.stage = stage;
     this_thread.labels.stage_is_unborn = false;
   }
@@ -217,7 +232,7 @@ Word InstantiateFunction(Word status, Word function, Word context, Word field, W
   const ScopedValue dataset(labels.dataset, 0U);
   if (const RecorderLock recorder; recorder) {
     if (const Word iterator = IteratorThatOwns(field))
-      labels.stage = recorder->labeller().StageOf(iterator, PathOf(iterator), true);
+      labels.stage = StageOf(recorder, iterator, true);
   }
   return real<kRow>(status, function, context, field, e, f, g, h);
 }
@@ -230,13 +245,12 @@ Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   }
   const int at = position.load(std::memory_order_relaxed);
   const Word iterator = at == 2 ? b : a;
-  const std::string_view path = at < 0 ? std::string_view() : PathOf(iterator);
   Recorder* const recorder = CurrentRecorder();
   uint32_t stage =
-      recorder == nullptr || path.empty() ? 0 : recorder->labeller().RecentStageOf(iterator, path);
+      recorder == nullptr || at < 0 ? 0 : recorder->labeller().RecentStageOf(KeyOfIterator(iterator));
   if (stage == 0 && recorder != nullptr) {
     if (const RecorderLock locked; locked.get() == recorder)
-      stage = locked->labeller().StageOf(iterator, path, false);
+      stage = at < 0 ? locked->labeller().StageOf(0, {}, false) : StageOf(locked, iterator, false);
   }
   if (stage != 0) recorder->labeller().CountElement(stage);
   const ScopedValue label(this_thread.labels.stage, stage);

@@ -1,6 +1,8 @@
 #include "interpose/probes/python/iterators.h"
 
 #include <algorithm>
+#include <atomic>
+#include <iterator>
 
 #include "capture/mapped.h"
 #include "interpose/probes/python/runtime.h"
@@ -34,6 +36,17 @@ bool Is(uintptr_t object, const void* type) {
   return Load(object + kObjectType) == AddressOf(type);
 }
 
+std::atomic<uintptr_t> trusted[128];
+
+// Asking takes a system call, and a loop that is begun again and again gets the same few addresses.
+bool CanRead(uintptr_t iterator) {
+  std::atomic<uintptr_t>& known = trusted[iterator / 16 % std::size(trusted)];
+  if (known.load(std::memory_order_relaxed) == iterator) return true;
+  if (!IsReadable(iterator, kIteratorBytes)) return false;
+  known.store(iterator, std::memory_order_relaxed);
+  return true;
+}
+
 }  // namespace
 
 int FindIteratorSlot(const LiveFrame& frame, int ordinal) {
@@ -46,9 +59,9 @@ int FindIteratorSlot(const LiveFrame& frame, int ordinal) {
   return -1;
 }
 
-LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot, uintptr_t trusted) {
+LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot) {
   const uintptr_t iterator = ValueAt(frame, slot);
-  if (iterator == 0 || (iterator != trusted && !IsReadable(iterator, kIteratorBytes))) return {};
+  if (iterator == 0 || !CanRead(iterator)) return {};
   const bool range = Is(iterator, python.range_iterator_type);
   if (range && python.layout->minor >= 12) return {iterator, -Load<int64_t>(iterator + kRangeLeft)};
   if (range || Is(iterator, python.list_iterator_type) ||
@@ -56,6 +69,10 @@ LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot, uintptr_t t
     return {iterator, Load<int64_t>(iterator + kIndex)};
   }
   return {};
+}
+
+void ForgetIterators() {
+  for (std::atomic<uintptr_t>& known : trusted) known.store(0, std::memory_order_relaxed);
 }
 
 int64_t ItemsLeft(uintptr_t iterator) {

@@ -16,8 +16,10 @@ namespace tfleak {
 int FindIteratorSlot(const LiveFrame& frame, int ordinal);
 
 // Progress goes up by one with each item. There is a reading only for range, list, tuple and
-// enumerate. `trusted` is an iterator that was read before and needs no check.
-LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot, uintptr_t trusted);
+// enumerate.
+LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot);
+// An address that held an iterator is read again unchecked. Call this before it may be unmapped.
+void ForgetIterators();
 
 // How many more items an iterator that gave a reading has. -1 if that is not known.
 int64_t ItemsLeft(uintptr_t iterator);

@@ -201,9 +201,14 @@ uintptr_t IteratorThatOwns(uintptr_t field) {
 }
 
 std::string_view PathOf(uintptr_t iterator) {
+  const char* const path = PathAddressOf(iterator);
+  return path == nullptr ? std::string_view() : path;
+}
+
+const char* PathAddressOf(uintptr_t iterator) {
   const uintptr_t offset = iterator_path.Offset(
       48 * kWord, [&](uintptr_t at) { return Contains(StringAt(iterator + at), "::"); });
-  return offset == 0 ? std::string_view() : Load<const char*>(iterator + offset);
+  return offset == 0 ? nullptr : Load<const char*>(iterator + offset);
 }
 
 NameField FindNameField(uintptr_t object) {

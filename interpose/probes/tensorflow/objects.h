@@ -40,6 +40,8 @@ uintptr_t IteratorThatOwns(uintptr_t field);
 
 // A DatasetBaseIterator's path, such as "Iterator::Root::Prefetch".
 std::string_view PathOf(uintptr_t iterator);
+// Where its text is, which is seldom in the cache; or null.
+const char* PathAddressOf(uintptr_t iterator);
 
 // The first std::string in an object that could be a name. Both are empty if there is none.
 struct NameField {

@@ -1,14 +1,15 @@
-// Remembers the ids of recent keys, in front of a large index. The few thousand keys that a loop
-// uses lie a page apart there, and each lookup would miss the processor's cache and its TLB.
+// Remembers the ids of recent keys, in front of a large index. The keys that a loop uses
+// lie a page apart there, and each lookup would miss the processor's cache and its TLB.
 
-#ifndef TFLEAK_INTERPOSE_RECORDING_RECENT_IDS_H_
-#define TFLEAK_INTERPOSE_RECORDING_RECENT_IDS_H_
+#ifndef TFLEAK_CAPTURE_RECENT_IDS_H_
+#define TFLEAK_CAPTURE_RECENT_IDS_H_
 
 #include <cstddef>
 #include <cstdint>
 
 namespace tfleak {
 
+template <int kBits>
 class RecentIds {
  public:
   // `key` is a hash other than 0. `find` gives its id, or 0, which is not remembered.
@@ -25,8 +26,6 @@ class RecentIds {
   }
 
  private:
-  static constexpr int kBits = 13;
-
   struct __attribute__((packed)) Slot {
     uint64_t key;
     uint32_t id;
@@ -37,4 +36,4 @@ class RecentIds {
 
 }  // namespace tfleak
 
-#endif  // TFLEAK_INTERPOSE_RECORDING_RECENT_IDS_H_
+#endif  // TFLEAK_CAPTURE_RECENT_IDS_H_
