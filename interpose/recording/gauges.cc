@@ -72,8 +72,7 @@ void Gauges::Read(uint64_t now, bool is_last, Mappings& mappings) {
   const auto job = [&] { return static_cast<int64_t>(rss_ - own_); };
   const int64_t before = job();
   ReadRss();
-  const bool notable =
-      is_last || rss_ > rss_when_measured_ + rss_when_measured_ / kNotableRssShare;
+  const bool notable = is_last || rss_ > rss_when_measured_ + rss_when_measured_ / kNotableRssShare;
   if (notable) rss_when_measured_ = rss_;
   own_ = std::min(OwnBytes(), rss_);
   rises_ = static_cast<uint8_t>(rises_ << 1 | (job() > before + kLeastMove ? 1 : 0));

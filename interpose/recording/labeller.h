@@ -33,7 +33,8 @@ class Labeller {
     return handle == 0 ? 0 : datasets_.Find(handle);
   }
 
-  // The stage of the iterator with this hash. A new one belongs to the pipeline that this thread is working on.
+  // The stage of the iterator with this hash. A new one belongs to the pipeline that this thread is
+  // working on.
   uint32_t StageOf(uint64_t key, std::string_view path, bool is_new);
   // These two need no lock. The first gives 0 if StageOf must be asked.
   uint32_t RecentStageOf(uint64_t key) const;

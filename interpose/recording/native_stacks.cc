@@ -48,18 +48,15 @@ inline bool StepOut(FrameRule rule, uintptr_t stack_top, Registers& registers) {
 
 }  // namespace
 
-__attribute__((noinline)) uint64_t NativeStacks::Walk(bool in_python) {
-  depth_ = 0;
-  Registers registers{};
-  asm volatile("mov %%rbp, %2\n mov %%rsp, %1\n lea 0(%%rip), %0"
-               : "=a"(registers.ip), "=c"(registers.sp), "=d"(registers.bp));
-  const StackBounds stack = ThreadStack();
-  if (!stack.Contains(registers.sp)) return 0;
+void NativeStacks::Walk(Registers registers, bool in_python, NativeStack& stack) {
+  stack.hash = stack.depth = 0;
+  const StackBounds bounds = ThreadStack();
+  if (!bounds.Contains(registers.sp)) return;
   if (unloading_ > 0) ForgetUnloaded();
   size_t count = 0;
   uint64_t hash = 0;
   uint16_t behind[kLookAhead] = {};
-  for (size_t step = 0; step < kMostSteps && count < kMostFrames; ++step) {
+  for (size_t step = 0; step < kMostSteps && count < NativeStack::kMostFrames; ++step) {
     const uint16_t place = registers.ip * 0x9e3779b97f4a7c15 >> (64 - kRecentBits);
     RecentSite& site = recent_[place];
     // Each site leads to the next, so their cache misses would otherwise come one after another.
@@ -70,11 +67,11 @@ __attribute__((noinline)) uint64_t NativeStacks::Walk(bool in_python) {
     const FrameRule rule = site.rule;
     const unsigned interpreter = count < kInterpreterFramesKept ? 1U << kInterpreter : 0;
     const unsigned kept = (1U << kOrdinary | interpreter) >> site.role & 1;
-    frames_[count] = site.frame;  // Overwritten unless it is kept, which saves a branch.
+    stack.frames[count] = site.frame;  // Overwritten unless it is kept, which saves a branch.
     count += kept;
     hash ^= (hash ^ StackIndex::Extend(hash, site.frame)) & -uint64_t{kept};
     if (rule.kind >= FrameRule::kAboveSp && rule.kind <= FrameRule::kRealigned) {
-      if (!StepOut(rule, stack.high, registers) || registers.ip == 0) break;
+      if (!StepOut(rule, bounds.high, registers) || registers.ip == 0) break;
       continue;
     }
     // A copy, so that the compiler can keep the registers out of memory on the way above.
@@ -82,15 +79,16 @@ __attribute__((noinline)) uint64_t NativeStacks::Walk(bool in_python) {
     if (rule.kind == FrameRule::kLast || !StepOutSlowly(site, caller) || caller.ip == 0) break;
     registers = caller;
   }
-  depth_ = count;
-  return hash;
+  stack.hash = hash;
+  stack.depth = count;
 }
 
-uint32_t NativeStacks::LastNode() {
-  const auto frame_at = [&](size_t i) { return frames_[depth_ - 1 - i]; };
+uint32_t NativeStacks::NodeOf(const NativeStack& stack) {
+  const auto frame_at = [&](size_t i) { return stack.frames[stack.depth - 1 - i]; };
   uint64_t hash = 0;
-  for (size_t i = 0; i < depth_; ++i) hashes_[i] = hash = StackIndex::Extend(hash, frame_at(i));
-  return index_.Intern(hashes_, depth_, frame_at);
+  for (size_t i = 0; i < stack.depth; ++i)
+    hashes_[i] = hash = StackIndex::Extend(hash, frame_at(i));
+  return index_.Intern(hashes_, stack.depth, frame_at);
 }
 
 bool NativeStacks::Learn(uintptr_t ip, RecentSite& recent) {

@@ -17,19 +17,24 @@
 
 namespace tfleak {
 
+struct NativeStack {
+  static constexpr size_t kMostFrames = 48;
+  uint64_t hash;  // 0 if it is empty.
+  size_t depth;
+  uint32_t frames[kMostFrames];  // Innermost first.
+};
+
 class NativeStacks {
  public:
-  static constexpr size_t kMostFrames = 48;
-
   NativeStacks(Catalog& catalog, size_t most_nodes)
       : catalog_(catalog), index_(catalog, most_nodes) {}
 
-  // Reads the stack and gives a hash of it; 0 if it is empty. With `in_python` it ends at the
-  // interpreter's loop. Leaves out the recorder's frames, and the interpreter's except for the
-  // innermost few, which tell a list from a string.
-  uint64_t Walk(bool in_python);
-  // The node of the last walk's stack. A caller that knows the hash already can do without it.
-  uint32_t LastNode();
+  // Reads the stack from a running frame on. With `in_python` it ends at the interpreter's loop.
+  // Leaves out the recorder's frames, and the interpreter's except for the innermost few, which
+  // tell a list from a string.
+  void Walk(Registers registers, bool in_python, NativeStack& stack);
+  // A caller that knows the stack's hash already can do without this.
+  uint32_t NodeOf(const NativeStack& stack);
 
   // Call around dlclose. Another thread may load a library in its place before it has returned.
   void BeginUnloading() { ++unloading_; }
@@ -80,9 +85,7 @@ class NativeStacks {
   MappedVector<KnownModule> modules_;
   int unloading_ = 0;
   RecentSite recent_[1 << kRecentBits] = {};
-  size_t depth_ = 0;
-  uint32_t frames_[kMostFrames] = {};  // Innermost first.
-  uint64_t hashes_[kMostFrames] = {};
+  uint64_t hashes_[NativeStack::kMostFrames] = {};
   char path_[PATH_MAX] = {};
   Text<PATH_MAX> absolute_path_;
 };

@@ -15,11 +15,6 @@ namespace {
 // Of each kind of stack. With every block recorded, the user has asked for the memory it takes.
 constexpr size_t kMostNodes = 150000;
 constexpr size_t kMostExactNodes = 8000000;
-constexpr size_t kMostContexts = 80000;
-constexpr size_t kMostExactContexts = 4000000;
-// Room for 8,000 and 130,000. The first is too little for all the blocks of a Keras step.
-constexpr int kRecentContextBits = 11;
-constexpr int kExactContextBits = 15;
 
 // A job that grows this fast may be about to be killed, so its capture is kept closer behind it.
 constexpr int64_t kGrowthToSync = 16 << 20;
@@ -46,51 +41,38 @@ Recorder::Recorder(const Settings& settings, const HeaderRecord& header, std::st
       writer_(header, settings_.folder.view(), file_name),
       python_(writer_.catalog(), MostNodes(settings)),
       native_(writer_.catalog(), MostNodes(settings)),
-      recent_contexts_(settings.sample_bytes == 0 ? kExactContextBits : kRecentContextBits),
+      contexts_(writer_, python_, native_, labeller_, settings.sample_bytes == 0),
       budget_(settings.sample_bytes, settings.adaptive) {}
 
 uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
-  ContextRecord context{domain, python_.Current()};
-  uint64_t native = 0;
-  if (const uint32_t import = python_.ImportOf(context.python)) {
-    context.python = import;
-  } else {
-    native = native_.Walk(context.python != 0);
-    labeller_.Label(context);
-    // A call that began during an earlier recording may have put back one of its ids.
-    if (context.stage > catalog().Count<StageRecord>()) context.stage = 0;
-  }
-  if (pool != nullptr) {
-    const std::string_view name = PoolNameOf(pool);
-    context.pool = catalog().Intern(name);
-    if (IsDevicePool(name)) context.domain = Domain::kDevice;
-  }
-  return recent_contexts_.Get(Mix(Catalog::KeyOf(context), native), [&] {
-    if (native != 0) context.native = native_.LastNode();
-    return InternContext(context);
+  return contexts_.IdOf(ReadOrigin(domain, pool, CurrentRegisters()));
+}
+
+// A thread's stack may be too small for an origin, so it goes where the next newborn's will.
+const Origin& Recorder::ReadOrigin(Domain domain, const void* pool, const Registers& start) {
+  if (newborns_.full()) NameNewborns();
+  contexts_.Read(domain, pool, start, newborns_.Next());
+  return newborns_.Next();
+}
+
+void Recorder::NameNewborns() {
+  newborns_.Drain([&](uintptr_t key, const Origin& origin) {
+    Sample* const sample = live_samples.Find(key);
+    if (sample == nullptr) return;
+    sample->context = contexts_.IdOf(origin);
+    writer_.history().Born(sample->context, sample->weight());
   });
 }
 
-uint32_t Recorder::InternContext(ContextRecord context) {
-  if (catalog().Count<ContextRecord>() >=
-      (settings_.sample_bytes == 0 ? kMostExactContexts : kMostContexts)) {
-    if (const uint32_t known = catalog().Find(context)) return known;
-    Note(NoteKind::kWarning,
-         "The table of contexts filled up; later ones lack their native stack.");
-    context.native = context.node = 0;
-  }
-  const uint32_t id = catalog().Intern(context);
-  if (domains_.Resize(std::max<size_t>(domains_.size(), id + 1))) domains_[id] = context.domain;
-  return id;
-}
-
-void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool) {
+void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool,
+                    const Registers& start) {
   if (phase_ != Phase::kRunning) return;
   live_samples.Prefetch(key);
   notable_ = notable_ || python.running();
   RequestSetup(kImportModules | kListenForStop | kHookArrow);
   if (points_off_main_ != 0 && RequestSetup(kInstallCallbacks)) --points_off_main_;
-  Revive(key, {weight.bytes, SizeClass(size), weight.variance, CurrentContext(domain, pool), 0});
+  ReadOrigin(domain, pool, start);
+  AddSample(key, {weight.bytes, SizeClass(size), weight.variance, newborns_.Add(key), 0});
   // Reading the clock is a fair part of recording a block when every one is recorded.
   if (settings_.sample_bytes != 0 || size > kSmallBlock || ++events_ % 64 == 0) {
     Tick(Now(), size >= kFatalBlock && (pool == nullptr || !IsDevicePool(PoolNameOf(pool))));
@@ -101,12 +83,13 @@ void Recorder::BornInArena(uintptr_t address, size_t size, Weight weight, std::s
   if (phase_ != Phase::kRunning) return;
   auto context = catalog().Get<ContextRecord>(CurrentContext(Domain::kPool, nullptr));
   context.pool = catalog().Intern(pool);
-  Revive(address | 1, {weight.bytes, SizeClass(size), weight.variance, InternContext(context), 0});
+  AddSample(address | 1,
+            {weight.bytes, SizeClass(size), weight.variance, contexts_.Intern(context), 0});
   // The allocator maps its first arena before it can be hooked.
   auto arena = catalog().Get<ContextRecord>(mappings_.ContextAt(address));
   if (arena.domain == Domain::kMapping) {
     arena.domain = Domain::kPoolReserve;
-    mappings_.Relabel(address, InternContext(arena));
+    mappings_.Relabel(address, contexts_.Intern(arena));
   }
   Tick(Now(), size >= kFatalBlock);
 }
@@ -114,7 +97,7 @@ void Recorder::BornInArena(uintptr_t address, size_t size, Weight weight, std::s
 void Recorder::RegionBorn(uintptr_t address, size_t size) {
   if (phase_ != Phase::kRunning) return;
   const uint32_t context = CurrentContext(Domain::kPoolReserve, nullptr);
-  Revive(address, {0, 0, 0, context, 0});  // Weighs nothing, and makes `free` come here.
+  AddSample(address, {0, 0, 0, context, 0});  // Weighs nothing, and makes `free` come here.
   mappings_.Add(address, size, context);
 }
 
@@ -123,6 +106,12 @@ void Recorder::Mapped(uintptr_t address, size_t size, Domain domain) {
 }
 
 void Recorder::Revive(uintptr_t key, Sample sample) {
+  if (Newborns::IsTicket(sample.context))
+    sample.context = CurrentContext(DomainOf(sample.context), nullptr);
+  AddSample(key, sample);
+}
+
+void Recorder::AddSample(uintptr_t key, Sample sample) {
   // A block may have been freed unseen, as by a library that binds straight to libc.
   if (Sample stale{}; live_samples.MayHoldAtAGlance(key) && live_samples.Remove(key, stale))
     Account(key, stale, -1);
@@ -146,8 +135,11 @@ void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
   if (domain == Domain::kHeap || domain == Domain::kPythonLarge)
     gauges_.free_memory().Count(sample.weight(), sign);
   if (sign < 0 && sample.bytes == 0) mappings_.RemoveAt(key);
-  if (sample.birth == writer_.history().clock())
-    return young_.Add(sample.context, sample.weight(), sign);
+  if (Newborns::IsTicket(sample.context)) {
+    if (sign < 0) newborns_.Remove(sample.context);
+    return;
+  }
+  if (sign > 0) return writer_.history().Born(sample.context, sample.weight());
   writer_.history().Died(sample.context, sample.birth, sample.weight(), this_thread.collecting);
 }
 
@@ -294,12 +286,12 @@ uint32_t Recorder::MeasureNow() {
 }
 
 void Recorder::AddPoint(PointKind kind, uint64_t now, bool routine) {
+  NameNewborns();
   PointRecord point{0, kind, now};
   point.steps = steps_;
   point.sample_bytes = budget_.SmallBlockMean();
   gauges_.Measure(now, routine, mappings_, point);
   if (!KeepsFilesOpen(now)) gauges_.Close();
-  young_.Flush();
   writer_.history().AddPoint(point);
   budget_.Review(live_samples.size(), now);
   last_point_ = last_event_ = now;

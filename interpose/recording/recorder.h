@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "capture/writer.h"
+#include "interpose/recording/contexts.h"
 #include "interpose/recording/file_output.h"
 #include "interpose/recording/gauges.h"
 #include "interpose/recording/growth_watch.h"
@@ -20,8 +21,8 @@
 #include "interpose/recording/mappings.h"
 #include "interpose/recording/mark_schedule.h"
 #include "interpose/recording/native_stacks.h"
+#include "interpose/recording/newborns.h"
 #include "interpose/recording/python_stacks.h"
-#include "interpose/recording/recent_contexts.h"
 #include "interpose/recording/recorder_lock.h"
 #include "interpose/recording/running_loops.h"
 #include "interpose/recording/sample_table.h"
@@ -29,7 +30,6 @@
 #include "interpose/recording/search_schedule.h"
 #include "interpose/recording/settings.h"
 #include "interpose/recording/stop_rule.h"
-#include "interpose/recording/young_blocks.h"
 
 namespace tfleak {
 
@@ -53,7 +53,9 @@ class Recorder {
   Recorder(const Settings& settings, const HeaderRecord& header, std::string_view file_name,
            bool reticent);
 
-  void Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool);
+  // The stack is read from the caller on, which saves walking out of the recorder each time.
+  void Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool,
+            const Registers& start = CurrentRegisters());
   // A block of a library's own allocator. The mapping that it lies in counts as that pool's
   // reserve.
   void BornInArena(uintptr_t address, size_t size, Weight weight, std::string_view pool);
@@ -61,6 +63,7 @@ class Recorder {
   void Mapped(uintptr_t address, size_t size, Domain domain);
   // Gives the sample, or one with no context.
   Sample Died(uintptr_t key);
+  // Takes Died back.
   void Revive(uintptr_t key, Sample sample);
 
   BegunPass Step(uint32_t op, bool helper_op);
@@ -120,9 +123,11 @@ class Recorder {
   enum class Phase { kRunning, kScriptEnded, kDone, kRetired };
   enum class Urgency { kSoon, kNow, kLast };
 
-  uint32_t InternContext(ContextRecord context);
+  const Origin& ReadOrigin(Domain domain, const void* pool, const Registers& start);
+  void NameNewborns();
+  void AddSample(uintptr_t key, Sample sample);
   Domain DomainOf(uint32_t context) const {
-    return context < domains_.size() ? domains_[context] : Domain::kPool;
+    return Newborns::IsTicket(context) ? Newborns::DomainOf(context) : contexts_.DomainOf(context);
   }
   void Account(uintptr_t key, const Sample& sample, int sign);
   BegunPass BeginPasses(const Passes& passes, uint64_t now);
@@ -149,9 +154,8 @@ class Recorder {
   Labeller labeller_{writer_};
   Loops loops_{writer_, python_};
   Mappings mappings_{writer_.history()};
-  YoungBlocks young_{writer_.history()};
-  RecentContexts recent_contexts_;
-  MappedVector<Domain> domains_;  // By context: far denser than the catalog.
+  Newborns newborns_;
+  Contexts contexts_;
   Gauges gauges_;
   MarkSchedule mark_schedule_;
   StopRule stop_rule_{settings_.stop_after, settings_.loop_line != 0};

@@ -91,6 +91,15 @@ bool SampleTable::Remove(uintptr_t key, Sample& sample) {
   return true;
 }
 
+Sample* SampleTable::Find(uintptr_t key) {
+  Cradle& cradle = nursery_[CradleOf(key)];
+  if (cradle.key.load(std::memory_order_relaxed) == key) return &cradle.sample;
+  if (old_size_ == 0) return nullptr;
+  const Slots<Slot> table(slots_.load());
+  const size_t at = table.Probe(key);
+  return table.KeyAt(at) == 0 ? nullptr : &table.slots[at].sample;
+}
+
 bool SampleTable::InsertOld(uintptr_t key, const Sample& sample) {
   if (old_size_ >= Slots<Slot>(slots_.load()).capacity() / 4 * 3 && !Grow()) return false;
   const Slots<Slot> table(slots_.load());

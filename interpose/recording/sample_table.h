@@ -47,6 +47,8 @@ class SampleTable {
   // `key` is not 0 and not in the table. Returns false if there is no memory.
   bool Insert(uintptr_t key, const Sample& sample);
   bool Remove(uintptr_t key, Sample& sample);
+  // Null if it is not there. Valid until the table changes.
+  Sample* Find(uintptr_t key);
   size_t size() const { return size_; }
   // Calls `visit(context, key, sample)` for each sample. Nothing may change the table meanwhile.
   void ForEach(void (*visit)(void* context, uintptr_t key, const Sample& sample),
@@ -92,7 +94,7 @@ class SampleTable {
   std::atomic<uintptr_t> slots_;
   std::atomic<uint64_t> version_;  // Odd while keys move.
   size_t size_;
-  size_t old_size_;  // Outside the nursery.
+  size_t old_size_;                  // Outside the nursery.
   uint64_t is_shared_[kWords / 64];  // A bit for each word of `in_use_`, set for good.
   uint64_t touched_counter_pages_[kCounters / 4096 / 64];
 };

@@ -31,6 +31,8 @@ TEST(SampleTable, AgreesWithAMapThroughGrowthAndRemoval) {
     Sample sample{};
     ASSERT_EQ(table->MayHold(key), model.count(key) != 0);
     ASSERT_EQ(table->MayHoldAtAGlance(key), model.count(key) != 0);
+    const Sample* const found = table->Find(key);
+    ASSERT_EQ(found == nullptr ? 0 : found->context, model.count(key) != 0 ? model[key] : 0);
     if (table->Remove(key, sample)) {
       ASSERT_EQ(sample.context, model.extract(key).mapped());
     } else {

@@ -18,6 +18,14 @@ struct Registers {
   uintptr_t bp;
 };
 
+// Those of the calling function.
+__attribute__((always_inline)) inline Registers CurrentRegisters() {
+  Registers registers{};
+  asm volatile("mov %%rbp, %2\n mov %%rsp, %1\n lea 0(%%rip), %0"
+               : "=a"(registers.ip), "=c"(registers.sp), "=d"(registers.bp));
+  return registers;
+}
+
 // The frame's top (its CFA) is where the caller's sp was. The return address lies just below it.
 // With kAboveSp, `words` is at least 1 and at least `bp_words`, so both loads lie inside the frame.
 struct FrameRule {

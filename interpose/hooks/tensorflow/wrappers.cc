@@ -246,8 +246,9 @@ Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   const int at = position.load(std::memory_order_relaxed);
   const Word iterator = at == 2 ? b : a;
   Recorder* const recorder = CurrentRecorder();
-  uint32_t stage =
-      recorder == nullptr || at < 0 ? 0 : recorder->labeller().RecentStageOf(KeyOfIterator(iterator));
+  uint32_t stage = recorder == nullptr || at < 0
+                       ? 0
+                       : recorder->labeller().RecentStageOf(KeyOfIterator(iterator));
   if (stage == 0 && recorder != nullptr) {
     if (const RecorderLock locked; locked.get() == recorder)
       stage = at < 0 ? locked->labeller().StageOf(0, {}, false) : StageOf(locked, iterator, false);

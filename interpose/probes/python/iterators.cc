@@ -36,14 +36,15 @@ bool Is(uintptr_t object, const void* type) {
   return Load(object + kObjectType) == AddressOf(type);
 }
 
+// Inverted, so that a search for keepers does not take them for pointers.
 std::atomic<uintptr_t> trusted[128];
 
 // Asking takes a system call, and a loop that is begun again and again gets the same few addresses.
 bool CanRead(uintptr_t iterator) {
   std::atomic<uintptr_t>& known = trusted[iterator / 16 % std::size(trusted)];
-  if (known.load(std::memory_order_relaxed) == iterator) return true;
+  if (known.load(std::memory_order_relaxed) == ~iterator) return true;
   if (!IsReadable(iterator, kIteratorBytes)) return false;
-  known.store(iterator, std::memory_order_relaxed);
+  known.store(~iterator, std::memory_order_relaxed);
   return true;
 }
 
