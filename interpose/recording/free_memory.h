@@ -28,7 +28,7 @@ class FreeMemoryGauge {
   // In these, `unexplained` is the anonymous RSS less all that is known to be in use. Memory that
   // the allocator holds free is part of it, so an answer stands until that has moved.
   bool MayHaveMoved(int64_t unexplained) const {
-    return std::abs(unexplained - unexplained_at_answer_) >= kLeastMove;
+    return free_bytes_ != answer_ || std::abs(unexplained - unexplained_at_answer_) >= kLeastMove;
   }
   void Answered(FreeMemory answer, uint64_t nanos_taken, int64_t unexplained);
   void Extrapolate(int64_t unexplained);

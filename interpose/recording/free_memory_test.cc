@@ -43,6 +43,13 @@ TEST(FreeMemoryGaugeTest, AnAnswerStandsUntilTheUnexplainedPartMovesEitherWay) {
   EXPECT_TRUE(gauge.MayHaveMoved(kGiB - 4000000));
 }
 
+TEST(FreeMemoryGaugeTest, AnInferredFigureDoesNotStandWhenTheHeapHasFilledAgain) {
+  FreeMemoryGauge gauge;
+  gauge.Answered({1000, 1, false}, 0, 5000);
+  gauge.Extrapolate(kGiB);
+  EXPECT_TRUE(gauge.MayHaveMoved(5000));
+}
+
 TEST(FreeMemoryGaugeTest, RestoresTheBitsThatOldGlibcDrops) {
   FreeMemoryGauge gauge;
   for (const int64_t gibibytes : {1, 3, 5, 14, 9, 3, 0}) {

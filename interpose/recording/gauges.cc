@@ -53,7 +53,7 @@ void Gauges::Allowance::Earn(uint64_t now) {
 }
 
 void Gauges::Measure(uint64_t now, bool routine, Mappings& mappings, PointRecord& point) {
-  if (!routine || rises_ != 0 || mappings.has_new())
+  if (!routine || moves_ != 0 || mappings.has_new())
     Read(now, point.kind == PointKind::kScriptEnd, mappings);
   point.rss = rss_;
   point.file_rss = file_rss_;
@@ -75,7 +75,7 @@ void Gauges::Read(uint64_t now, bool is_last, Mappings& mappings) {
   const bool notable = is_last || rss_ > rss_when_measured_ + rss_when_measured_ / kNotableRssShare;
   if (notable) rss_when_measured_ = rss_;
   own_ = std::min(OwnBytes(), rss_);
-  rises_ = static_cast<uint8_t>(rises_ << 1 | (job() > before + kLeastMove ? 1 : 0));
+  moves_ = moves_ << 1 | (std::abs(job() - before) > kLeastMove ? 1 : 0);
   if (notable || std::abs(job() - rss_when_unsettled_) > kLeastMove) {
     rss_when_unsettled_ = job();
     mappings.Unsettle();

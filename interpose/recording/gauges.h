@@ -59,7 +59,9 @@ class Gauges {
   uint64_t rss_ = 0;
   uint64_t file_rss_ = 0;
   uint64_t own_ = 0;
-  uint8_t rises_ = UINT8_MAX;  // A bit for each of the last readings, set if the job's RSS rose.
+  // A bit for each of the last readings, set if the job's RSS moved. A loop has as many marks in
+  // each doubling of its passes, so growth that comes in steps is seen on time.
+  uint64_t moves_ = 1;
   uint64_t rss_when_measured_ = 0;
   int64_t rss_when_unsettled_ = 0;
   uint64_t peak_rss_ = 0;

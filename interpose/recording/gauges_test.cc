@@ -1,5 +1,7 @@
 #include "interpose/recording/gauges.h"
 
+#include <sys/mman.h>
+
 #include <cstring>
 
 #include "gtest/gtest.h"
@@ -14,10 +16,12 @@ constexpr size_t kBytes = 4 * kStep;
 
 class GaugesTest : public testing::Test {
  protected:
-  GaugesTest() {
-    for (int i = 0; i < 40; ++i) Rss(false);
-  }
+  GaugesTest() { Settle(); }
   ~GaugesTest() override { UnmapPages(pages_, kBytes); }
+
+  void Settle() {
+    for (int i = 0; i < 200; ++i) Rss(false);
+  }
 
   void Grow() {
     std::memset(pages_ + touched_, 1, kStep);
@@ -42,9 +46,19 @@ TEST_F(GaugesTest, RoutinePointsRepeatALevelRssAndFollowARisingOne) {
   Grow();
   EXPECT_EQ(Rss(true), level);
   EXPECT_GT(Rss(false), level + kStep / 2);
-  Rss(true);  // A pause does not end the rise.
+  for (int i = 0; i < 40; ++i) Rss(true);  // A pause between two steps.
   Grow();
   EXPECT_GT(Rss(true), level + 3 * kStep / 2);
+}
+
+TEST_F(GaugesTest, RoutinePointsFollowAFallingRss) {
+  Grow();
+  Grow();
+  Settle();
+  madvise(pages_, kStep, MADV_DONTNEED);
+  const int64_t lower = Rss(false);
+  madvise(pages_ + kStep, kStep, MADV_DONTNEED);
+  EXPECT_LT(Rss(true), lower - kStep / 2);
 }
 
 TEST_F(GaugesTest, ANewMappingIsMeasuredAtARoutinePoint) {
@@ -56,7 +70,7 @@ TEST_F(GaugesTest, ANewMappingIsMeasuredAtARoutinePoint) {
 
 TEST_F(GaugesTest, AnOldSmallMappingIsMeasuredAgainWhenRssMoves) {
   mappings_.Add(AddressOf(pages_), 1 << 20, 1);
-  for (int i = 0; i < 40; ++i) Rss(false);
+  Settle();
   EXPECT_EQ(mappings_.resident_bytes(), 0);
   Grow();
   Rss(false);

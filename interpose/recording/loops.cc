@@ -21,6 +21,11 @@ size_t CommonLevels(LoopPaths::Path a, LoopPaths::Path b) {
 
 }  // namespace
 
+Loops::Loops(Writer& writer, PythonStacks& stacks)
+    : writer_(writer), stacks_(stacks), paths_(writer, stacks) {
+  ForgetIterators();  // Those of an earlier recording.
+}
+
 // One operation may prepare several arguments alike, from one stack. So a run of equal helper ops
 // is a loop's doing only at a stack where no such run has led up to a main op.
 bool Loops::NoteOp(uint32_t stack, uint32_t op, bool helper_op) {

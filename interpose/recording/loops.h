@@ -24,8 +24,7 @@ struct Passes {
 
 class Loops {
  public:
-  Loops(Writer& writer, PythonStacks& stacks)
-      : writer_(writer), stacks_(stacks), paths_(writer, stacks) {}
+  Loops(Writer& writer, PythonStacks& stacks);
 
   // `stack` is what PythonStacks::Current() has just returned. A helper op is one that TensorFlow
   // runs to prepare the arguments of another.

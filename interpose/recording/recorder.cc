@@ -116,7 +116,8 @@ void Recorder::AddSample(uintptr_t key, Sample sample) {
   if (Sample stale{}; live_samples.MayHoldAtAGlance(key) && live_samples.Remove(key, stale))
     Account(key, stale, -1);
   sample.birth = writer_.history().clock();
-  if (live_samples.Insert(key, sample)) Account(key, sample, 1);
+  if (live_samples.Insert(key, sample)) return Account(key, sample, 1);
+  if (Newborns::IsTicket(sample.context)) newborns_.Remove(sample.context);
 }
 
 Sample Recorder::Died(uintptr_t key) {
