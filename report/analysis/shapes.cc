@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
 #include "report/analysis/thresholds.h"
@@ -20,7 +21,8 @@ bool NextRiseIsLater(const Series& times, double end) {
   const double last = times.end()[-1];
   const double middle = times.end()[-2];
   const double first = times.end()[-3];
-  if (Near(last - middle, middle - first, 0.25) && end - last <= 1.3 * (last - middle)) return true;
+  if (Near(last - middle, middle - first, 0.25) && end - last <= kLatestBeat * (last - middle))
+    return true;
   return first > 0 && Near(last / middle, middle / first, 0.15) && last / middle < 2.4 &&
          end <= 1.08 * last * last / middle;
 }
@@ -41,13 +43,35 @@ size_t LastUpTo(const Series& x, double value) {
   return std::upper_bound(x.begin(), x.end(), value) - x.begin() - 1;
 }
 
-// A rise lasts if it sets a new high and is never given back. The very last points cannot show the
-// second, so in a long series they do not count by themselves.
+// How long one burst lasts at the pace of the whole: the least of the few largest single rises. A
+// producer that has run so far ahead may wait as long.
+double ReachOfBurst(const Series& x, const Series& lasting, const Series& times) {
+  Series rises(lasting.size());
+  std::adjacent_difference(lasting.begin(), lasting.end(), rises.begin());
+  std::sort(rises.rbegin(), rises.rend());
+  const double since_first = lasting.back() - lasting[LastUpTo(x, times.front())];
+  return rises[kLeastRises - 1] / since_first * (times.back() - times.front());
+}
+
+// The very last points cannot show that a rise lasts, so in a long series they do not count by
+// themselves.
+size_t LastThatCounts(const Series& y, size_t from) {
+  return y.size() - 1 - std::min<size_t>((y.size() - from) / 24, 2);
+}
+
+// If those points lie `step` above all others, they are no part of a pause either.
+size_t EndOfPause(const Series& y, size_t from, double step) {
+  const size_t last = LastThatCounts(y, from);
+  const double high = *std::max_element(y.begin() + from, y.begin() + last + 1);
+  return y.back() >= high + step ? last : y.size() - 1;
+}
+
+// A rise lasts if it sets a new high and is never given back.
 Series LastingRise(const Series& y, size_t from, double& swing) {
   const size_t size = y.size();
   Series floor(y);
   for (size_t i = size - 1; i-- > from;) floor[i] = std::min(floor[i], floor[i + 1]);
-  const size_t last = size - 1 - std::min<size_t>((size - from) / 24, 2);
+  const size_t last = LastThatCounts(y, from);
   Series lasting(size);
   double high = y[from];
   for (size_t i = from; i < size; ++i) {
@@ -106,9 +130,12 @@ Shape FindShape(const Series& x, const Series& y, size_t from, double sample_gap
   const double spread = times.empty() ? 0 : times.back() - times.front();
   const bool began_late = times.size() >= kLeastLateRises &&
                           x.back() - times.back() <= std::min(spread / 2, pause * span);
+  const double quiet = x[EndOfPause(y, from, shape.rise / kLevels)] - x[end_of_rise];
   const bool goes_on =
-      began_late || (times.size() >= kLeastRises && spread >= kLeastSpread * span &&
-                     (x.back() - times.back() <= pause * span || NextRiseIsLater(times, x.back())));
+      began_late ||
+      (times.size() >= kLeastRises && spread >= kLeastSpread * span &&
+       (quiet <= pause * span || quiet <= kLatestBeat * ReachOfBurst(x, lasting, times) ||
+        NextRiseIsLater(times, x.back())));
   // A curve shows only in a series that rises in many small steps.
   if (times.size() >= kLevels / 3) {
     if (const std::optional<double> left = RiseLeft(x, lasting, from, sample_gap)) {

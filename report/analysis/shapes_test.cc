@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iostream>
+#include <random>
 
 #include "gtest/gtest.h"
 
@@ -32,6 +34,45 @@ TEST(Shapes, EachCurveHasItsShape) {
 TEST(Shapes, GrowthThatBeginsLateCountsIfItGoesOnToTheEnd) {
   EXPECT_EQ(ShapeOf([](double x) { return std::max(x, 109.0); }).kind, Shape::kSteady);
   EXPECT_EQ(ShapeOf([](double x) { return std::clamp(x, 100.0, 108.0); }).kind, Shape::kStopped);
+}
+
+// A producer that runs ahead of its consumer: in a burst about every tenth pass, and now and then
+// by one item. Gives how many of 1,000 such runs still grow at their end.
+int CountGrowingInBursts(int last_burst) {
+  int growing = 0;
+  for (int seed = 0; seed < 1000; ++seed) {
+    std::mt19937 random(seed);
+    Series x;
+    Series y;
+    for (int pass = 0, burst = 0, made = 0; pass < 60; ++pass) {
+      if (pass == burst && pass <= last_burst) {
+        made = pass + 10;
+        burst += std::uniform_int_distribution(8, 11)(random);
+      } else if (pass <= last_burst && random() % 4 == 0) {
+        ++made;
+      }
+      x.push_back(pass);
+      y.push_back(2e5 * made);
+    }
+    growing += FindShape(x, y, 6, 0).grows() ? 1 : 0;
+  }
+  return growing;
+}
+
+TEST(Shapes, GrowthInBurstsHasNotStoppedBetweenTwoOfThem) {
+  const int going_on = CountGrowingInBursts(60);
+  const int stopped = CountGrowingInBursts(42);
+  std::cout << going_on << " of 1000 that go on grow, and " << stopped << " that stopped\n";
+  EXPECT_GE(going_on, 950);
+  EXPECT_LE(stopped, 50);
+}
+
+TEST(Shapes, ANewHighAtTheVeryEndShortensThePauseBeforeIt) {
+  const auto paused = [](double x) { return std::min(x, 104.0); };
+  EXPECT_EQ(ShapeOf(paused).kind, Shape::kStopped);
+  EXPECT_EQ(ShapeOf([&](double x) { return x < 118 ? paused(x) : x; }).kind, Shape::kSteady);
+  EXPECT_EQ(ShapeOf([](double x) { return x < 118 ? std::min(x, 70.0) : x; }).kind,
+            Shape::kStopped);
 }
 
 TEST(Shapes, APileBuildsUpAndABatchDoesNot) {

@@ -52,6 +52,8 @@ inline constexpr size_t kLeastLateRises = 6;
 inline constexpr double kQuietTail = 0.15;
 inline constexpr double kLongestQuietTail = 0.4;
 inline constexpr double kSamplesOfPause = 6;
+// Growth in steps has not stopped until its pause is this many times as long as a step lasts.
+inline constexpr double kLatestBeat = 1.3;
 // Steady growth makes half its rise in the second half. With less than this there, it has stopped.
 inline constexpr double kLeastLateShare = 0.2;
 // After a rise, this part of the loop must be left to look for slower growth in it.
