@@ -83,6 +83,18 @@ def test_native_memory_is_followed_and_a_missing_free_is_told(record, allocator)
     assert any(keeper["path"] == [] for keeper in keepers)
 
 
+def test_a_stale_pointer_does_not_take_a_vector_from_its_owner(record, tmp_path):
+    store = tmp_path / "libstore.so"
+    harness.run("g++", "-shared", "-fPIC", harness.PROGRAMS / "stale_pointer.cc", "-o", store)
+    capture = record(f"""
+        read = ctypes.CDLL({str(store)!r}).ReadThroughCache
+        for step in STEPS:
+            op()
+            read()
+        """)
+    assert keeper_of(capture)["name"] == "Cache"
+
+
 def test_no_value_and_no_key_that_is_data_is_stored(record):
     capture = record(
         """

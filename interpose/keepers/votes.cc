@@ -45,26 +45,47 @@ void ForEachItem(Graph& graph, uint32_t array, Visit visit) {
   }
 }
 
-// A single tensor has no others to vote for it. An object of a known class, such as a variable or a
-// handle, is a better owner of its buffer than a block that holds few or no other samples.
-void GiveBuffersToObjects(Graph& graph) {
-  constexpr size_t kLargestOwner = 1024;
-  const auto give = [&](uint32_t id, uint32_t owner) {
-    Node& buffer = graph[id];
-    if (IsBare(graph, buffer.parent) && graph[buffer.parent].scratch <= kLeastItems &&
-        buffer.under_garbage == graph[owner].under_garbage &&
-        Contains(ClassOf(graph.space(), graph.heap().Get(id).begin), "Buffer") &&
-        !MayBeBelow(graph, owner, id)) {
-      buffer.parent = owner;
-      buffer.by_interior = false;
+// Whether `holder` has the three words of a std::vector whose storage is `array`: its beginning,
+// the end of the items and the end of the room.
+bool HasVectorOf(const Block& holder, const Block& array) {
+  for (uintptr_t at = holder.begin; at + 24 <= holder.begin + holder.size; at += 8) {
+    const size_t used = Load(at + 8) - array.begin;
+    const size_t room = Load(at + 16) - array.begin;
+    if (Load(at) == array.begin && used != 0 && used <= room && room <= array.size &&
+        room > array.size / 2) {
+      return true;
     }
-  };
+  }
+  return false;
+}
+
+// A single tensor has no others to vote for it, and nor has an array. An object of a known class is
+// a better owner than a bare block: of a tensor's buffer, if that block holds few or no other
+// samples, and of a vector, if that block only points to its storage.
+bool IsBetterOwner(Graph& graph, const Block& owner, uint32_t id) {
+  const uint32_t parent = graph[id].parent;
+  if (!IsBare(graph, parent) || graph[id].under_garbage != graph[owner.id].under_garbage)
+    return false;
+  const Block block = graph.heap().Get(id);
+  const bool is_buffer = graph[parent].scratch <= kLeastItems &&
+                         Contains(ClassOf(graph.space(), block.begin), "Buffer");
+  return (is_buffer ||
+          (HasVectorOf(owner, block) && !HasVectorOf(graph.heap().Get(parent), block))) &&
+         !MayBeBelow(graph, owner.id, id);
+}
+
+void GiveToObjects(Graph& graph) {
+  constexpr size_t kLargestOwner = 1024;
   graph.heap().ForEach([&](const Block& block) {
     const Node& node = graph[block.id];
     if (node.parent == 0 || node.is_object || node.is_opaque || block.size > kLargestOwner) return;
     Guarded([&] {
       if (ClassOf(graph.space(), block.begin).empty()) return;
-      ForEachItem(graph, block.id, [&](uint32_t id) { give(id, block.id); });
+      ForEachItem(graph, block.id, [&](uint32_t id) {
+        if (!IsBetterOwner(graph, block, id)) return;
+        graph[id].parent = block.id;
+        graph[id].by_interior = false;
+      });
     });
   });
 }
@@ -109,7 +130,7 @@ void GiveToLargestArray(Graph& graph, const MappedVector<uint32_t>& samples) {
       });
     });
   }
-  GiveBuffersToObjects(graph);
+  GiveToObjects(graph);
 }
 
 }  // namespace tfleak

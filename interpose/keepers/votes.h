@@ -15,8 +15,8 @@
 namespace tfleak {
 
 // Moves each native block on the way to one of `samples` below the array that points to most such
-// blocks, and a tensor's buffer below an object that points to it. Takes over the `scratch` of the
-// graph's nodes.
+// blocks, and a tensor's buffer or a vector's storage below the object that has it. Takes over the
+// `scratch` of the graph's nodes.
 void GiveToLargestArray(Graph& graph, const MappedVector<uint32_t>& samples);
 
 }  // namespace tfleak
