@@ -62,8 +62,9 @@ def hooks_in(process):
     with Path(f"/proc/{process.pid}/mem").open("rb", buffering=0) as memory:
         for begin, end, mode, path in ranges:
             if code and mode in {"r--p", "rw-p"} and "/" in path and "libtfleak" not in path:
-                words = array.array("Q", os.pread(memory.fileno(), end - begin, begin))
-                found.update(word for word in words if word in code[0])
+                with contextlib.suppress(OSError):  # The job has unloaded the module since.
+                    words = array.array("Q", os.pread(memory.fileno(), end - begin, begin))
+                    found.update(word for word in words if word in code[0])
     # The interpreter's ring of pending calls keeps the one function that it has already called.
     return max(len(found) - 1, 0)
 
