@@ -23,6 +23,7 @@ cc_test(
     srcs = glob(["*_test.cc"]),
     deps = [
         ":analysis",
+        "//capture/searches:test_search",
         "@prefix//:gtest_main",
     ],
 )

@@ -7,6 +7,7 @@
 #include <functional>
 #include <random>
 
+#include "capture/searches/test_search.h"
 #include "gtest/gtest.h"
 
 namespace tfleak {
@@ -79,6 +80,20 @@ class Job {
     return *this;
   }
 
+  // What was allocated last was made by a kernel that is older than the attach, so it has no stage.
+  // The job has a map that feeds a cache.
+  Job& InKernelBeforeAttach() {
+    capture_.notes.push_back({NoteKind::kAttached});
+    ContextRecord& context = capture_.contexts.back();
+    context.id = capture_.contexts.size() - 1;
+    context.op = context.node = capture_.strings.size();
+    capture_.strings.emplace_back("Resize");
+    capture_.stages.push_back({static_cast<uint32_t>(capture_.strings.size())});
+    capture_.strings.emplace_back("Iterator::MemoryCache::ParallelMap");
+    capture_.stage_elements.resize(capture_.stages.size());
+    return *this;
+  }
+
   // What was allocated last is a pool's region, added for the blocks of the first line.
   Job& AsRegion() {
     capture_.contexts.back() = {Domain::kPoolReserve, 1};
@@ -118,11 +133,11 @@ class Job {
     return *this;
   }
 
-  ProcessReport Diagnose() {
+  ProcessReport Diagnose(const std::vector<Search>& searches = {}) {
     std::stable_sort(capture_.changes.begin(), capture_.changes.end(),
                      [](const auto& a, const auto& b) { return a.point < b.point; });
     Symbolizer symbolizer(testing::TempDir());
-    return tfleak::Diagnose(capture_, symbolizer, Searches("", capture_));
+    return tfleak::Diagnose(capture_, symbolizer, Searches(searches, capture_));
   }
 
  private:
@@ -378,6 +393,18 @@ TEST(Diagnose, WhatShrinksHidesNoOtherGrowth) {
   const ProcessReport report = job.Leak(1e5, 1).Diagnose();
   ASSERT_EQ(report.verdict, Verdict::kLeak);
   EXPECT_NEAR(report.steady_rate.value, 1e5, 1e4);
+}
+
+TEST(Diagnose, AnAttachFindsTheStageThatKeepsWhetherOrNotAVariableNamesIt) {
+  for (const int hops : {0, 3}) {
+    TestSearch search(100);
+    uint32_t at = search.Variable("batches", "tensorflow.Iterator");
+    for (int i = 0; i < hops; ++i) at = search.Native(at);
+    at = search.Native(at, "N14CacheDatasetOp14MemoryIteratorE");
+    for (uint32_t birth = 2; birth < 100; ++birth) search.Sample(search.Native(at), birth, 1, 1e6);
+    const ProcessReport report = Job(100, 1).Leak(1e6, 1).InKernelBeforeAttach().Diagnose({search});
+    EXPECT_EQ(report.findings.at(0).cause, "dataset-buffer") << hops;
+  }
 }
 
 TEST(Diagnose, ACacheThatIsFillingGetsItsPlateau) {

@@ -138,9 +138,12 @@ void PlaceOlderKernels(const Searches& searches, Contexts& contexts) {
   for (uint32_t context = 0; context < contexts.size(); ++context) {
     if (contexts.StageOf(context) != 0 || capture.contexts[context].node == 0) continue;
     for (const KeeperShare& share : map.of_context[context]) {
-      const auto maker =
-          maker_for_holder.find(StageName(StageOfFrame(map.keepers[share.keeper].type)));
-      if (maker != maker_for_holder.end()) contexts.SetStage(context, maker->second);
+      // The stage is the keeper, or a part of the variable that is.
+      const Keeper& keeper = map.keepers[share.keeper];
+      for (size_t link = keeper.link; link < keeper.path.size(); ++link) {
+        const auto maker = maker_for_holder.find(StageName(StageOfFrame(keeper.path[link].type)));
+        if (maker != maker_for_holder.end()) contexts.SetStage(context, maker->second);
+      }
     }
   }
 }
