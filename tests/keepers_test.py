@@ -83,9 +83,14 @@ def test_native_memory_is_followed_and_a_missing_free_is_told(record, allocator)
     assert any(keeper["path"] == [] for keeper in keepers)
 
 
-def test_a_stale_pointer_does_not_take_a_vector_from_its_owner(record, tmp_path):
-    store = tmp_path / "libstore.so"
-    harness.run("g++", "-shared", "-fPIC", harness.PROGRAMS / "stale_pointer.cc", "-o", store)
+@pytest.fixture
+def store(tmp_path):
+    path = tmp_path / "libstore.so"
+    harness.run("g++", "-shared", "-fPIC", harness.PROGRAMS / "stale_pointer.cc", "-o", path)
+    return path
+
+
+def test_a_stale_pointer_does_not_take_a_vector_from_its_owner(record, store):
     capture = record(f"""
         read = ctypes.CDLL({str(store)!r}).ReadThroughCache
         for step in STEPS:
@@ -93,6 +98,22 @@ def test_a_stale_pointer_does_not_take_a_vector_from_its_owner(record, tmp_path)
             read()
         """)
     assert keeper_of(capture)["name"] == "Cache"
+
+
+def test_a_stale_pointer_in_garbage_does_not_make_a_leak_garbage(record, store):
+    capture = record(f"""
+        import gc
+        gc.disable()
+        read = ctypes.CDLL({str(store)!r}).ReadThroughCache
+        read.restype = ctypes.c_void_p
+        cycle = [ctypes.c_void_p(read())]
+        cycle.append(cycle)
+        del cycle
+        for step in STEPS:
+            op()
+            read()
+        """)
+    assert capture.process()["verdict"] == "leak"
 
 
 def test_no_value_and_no_key_that_is_data_is_stored(record):

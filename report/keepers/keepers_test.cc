@@ -220,6 +220,26 @@ TEST(Keepers, GarbageIsNamedByItsCycleAndALeakBesideItKeepsItsShare) {
   EXPECT_EQ(map.keepers[0].kind, Keeper::Kind::kGarbage);
 }
 
+TEST(Keepers, ANativeObjectThatFilledAllAlongIsNoGarbageThoughGarbagePointsToIt) {
+  for (const uint32_t clock : {40U, kLast}) {
+    TestSearch search(clock);
+    const uint32_t cache = search.Native(search.Link(0, LinkKind::kGarbage, "", "Node"), "5Cache");
+    for (uint32_t birth = 11; birth < clock; ++birth) search.Sample(search.Native(cache), birth);
+    EXPECT_THAT(Shares(KeepersOf(search)), IsEmpty());
+  }
+}
+
+TEST(Keepers, NativeObjectsThatFilledInTurnAreGarbage) {
+  TestSearch search(kLast);
+  for (uint32_t fold = 10; fold < kLast; fold += 30) {
+    const uint32_t cache = search.Native(search.Link(0, LinkKind::kGarbage, "", "Node"), "5Cache");
+    for (uint32_t step = 1; step <= 30; ++step) search.Sample(search.Native(cache), fold + step);
+  }
+  const KeeperMap map = KeepersOf(search);
+  ASSERT_THAT(Shares(map), IsAll("Node"));
+  EXPECT_EQ(map.keepers[0].kind, Keeper::Kind::kGarbage);
+}
+
 TEST(Keepers, BlocksThatNothingPointsToHaveAnEmptyPath) {
   TestSearch search(kLast);
   search.Sample(0, 50);

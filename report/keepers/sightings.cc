@@ -21,6 +21,14 @@ class Observer {
   Observer(const PathTree& tree, Span span, std::vector<Keeper>& keepers)
       : tree_(tree), span_(span), keepers_(keepers) {}
 
+  // Call it for every sample before OfReached.
+  void NoteBirth(const SampleRecord& sample) {
+    const uint32_t part = NativePartOf(sample.link);
+    if (part == 0 || span_.first == 0 || !span_.Contains(sample.birth)) return;
+    Span& births = births_.try_emplace(part, Span{sample.birth, sample.birth}).first->second;
+    births = {std::min(births.first, sample.birth), std::max(births.last, sample.birth)};
+  }
+
   Sighting OfUnreached(const SampleRecord& sample) {
     const auto bytes = static_cast<double>(sample.bytes);
     if (!sample.unreferenced) return {Sighting::Kind::kUnknown, bytes};
@@ -33,6 +41,7 @@ class Observer {
     const uint32_t root = tree_.routes()[place.route].root;
     const auto bytes = static_cast<double>(sample.bytes);
     if (tree_.routes()[root].kind == LinkKind::kGarbage) {
+      if (WasInUseAllAlong(sample.link)) return {Sighting::Kind::kFaint, bytes};
       return With({Sighting::Kind::kGarbage, bytes, 0, root, place.route},
                   [&] { return NameCycle(tree_, root); });
     }
@@ -42,10 +51,9 @@ class Observer {
       if (!IsTrustedAlone(place)) return {Sighting::Kind::kFaint, bytes};
       container = HolderOf(tree_, place.route);
     }
-    const double seen = static_cast<double>(std::min(tree_.clock(), span_.last)) - span_.first;
     const bool is_steady =
         accumulation.route != 0 &&
-        (seen <= 0 || accumulation.first_birth <= span_.first + 1 + kLatestSteadyStart * seen);
+        (seen() <= 0 || accumulation.first_birth <= span_.first + 1 + kLatestSteadyStart * seen());
     const auto kind = is_steady ? Sighting::Kind::kSteady : Sighting::Kind::kLoose;
     return With({kind, bytes, 0, container, place.route}, [&] {
       uint32_t at = place.instance;
@@ -55,6 +63,28 @@ class Observer {
   }
 
  private:
+  // How much of the span had passed at the search.
+  double seen() const {
+    return static_cast<double>(std::min(tree_.clock(), span_.last)) - span_.first;
+  }
+
+  // The first link on the way from garbage to `link` that a conservative reference leads to, or 0.
+  uint32_t NativePartOf(uint32_t link) const {
+    const std::vector<Route>& routes = tree_.routes();
+    if (routes[routes[tree_.PlaceOf(link).route].root].kind != LinkKind::kGarbage) return 0;
+    uint32_t part = 0;
+    for (; tree_.PlaceOf(link).pointers > 0; link = tree_.search().links[link].parent) part = link;
+    return part;
+  }
+
+  // Garbage takes no new blocks. Either the pointer to such a part is stale, or the cycle has only
+  // just died; no collection during the span could have freed it.
+  bool WasInUseAllAlong(uint32_t link) const {
+    const auto found = births_.find(NativePartOf(link));
+    return found != births_.end() &&
+           found->second.last - found->second.first > kLatestSteadyStart * seen();
+  }
+
   // Whether a path that no others bear out may give a name.
   bool IsTrustedAlone(const PathTree::Place& place) const {
     const std::vector<Route>& routes = tree_.routes();
@@ -86,6 +116,7 @@ class Observer {
   Span span_;
   std::vector<Keeper>& keepers_;
   absl::flat_hash_map<uint32_t, std::optional<uint32_t>> numbers_;
+  absl::flat_hash_map<uint32_t, Span> births_;  // By native part of garbage.
 };
 
 }  // namespace
@@ -112,6 +143,7 @@ Sightings SightingsOf(const PathTree& tree, Span span, const std::map<uint32_t, 
     if (!matters[sample.context]) continue;
     if (sample.link != 0) {
       reached.push_back(sample);
+      observer.NoteBirth(sample);
     } else if (span.Contains(sample.birth)) {
       sightings.in_span[sample.context].push_back(observer.OfUnreached(sample));
     }

@@ -23,7 +23,8 @@ Prefetch* pipeline;
 
 }  // namespace
 
-extern "C" void ReadThroughCache() {
+// Returns the cache.
+extern "C" const void* ReadThroughCache() {
   if (pipeline == nullptr) {
     Stage* last = pipeline = new Prefetch;
     for (int i = 0; i < 4; ++i) last = (last->input = std::make_unique<Stage>()).get();
@@ -34,4 +35,5 @@ extern "C" void ReadThroughCache() {
   std::vector<std::vector<char>>& items = static_cast<Cache*>(last)->items;
   items.emplace_back(100000, 1);
   pipeline->slots[3] = items.data();
+  return last;
 }
