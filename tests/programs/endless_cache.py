@@ -15,6 +15,6 @@ def load(index):
 
 images = tf.data.Dataset.range(100).repeat().map(load)
 images = images.cache()  # culprit
-batches = iter(images.batch(2))
+batches = iter(images.batch(2).prefetch(1))  # Left to itself, tf.data may deepen it to many MB.
 for _ in range(200):
     tf.reduce_mean(next(batches))
