@@ -13,6 +13,8 @@ namespace {
 
 // A container whose first item came later in the span than this may be the work in progress.
 constexpr double kLatestSteadyStart = 0.6;
+// A native object whose blocks were born over more of the span than this was in use all along.
+constexpr double kLongestUseOfGarbage = 0.6;
 // One path of more conservative references than this proves nothing. A variable's buffer has five.
 constexpr uint32_t kMostLoosePointers = 8;
 
@@ -25,7 +27,7 @@ class Observer {
   void NoteBirth(const SampleRecord& sample) {
     const uint32_t part = NativePartOf(sample.link);
     if (part == 0 || span_.first == 0 || !span_.Contains(sample.birth)) return;
-    Span& births = births_.try_emplace(part, Span{sample.birth, sample.birth}).first->second;
+    Births& births = births_[part];
     births = {std::min(births.first, sample.birth), std::max(births.last, sample.birth)};
   }
 
@@ -63,6 +65,11 @@ class Observer {
   }
 
  private:
+  struct Births {
+    uint32_t first = UINT32_MAX;
+    uint32_t last = 0;
+  };
+
   // How much of the span had passed at the search.
   double seen() const {
     return static_cast<double>(std::min(tree_.clock(), span_.last)) - span_.first;
@@ -82,7 +89,7 @@ class Observer {
   bool WasInUseAllAlong(uint32_t link) const {
     const auto found = births_.find(NativePartOf(link));
     return found != births_.end() &&
-           found->second.last - found->second.first > kLatestSteadyStart * seen();
+           found->second.last - found->second.first > kLongestUseOfGarbage * seen();
   }
 
   // Whether a path that no others bear out may give a name.
@@ -116,7 +123,7 @@ class Observer {
   Span span_;
   std::vector<Keeper>& keepers_;
   absl::flat_hash_map<uint32_t, std::optional<uint32_t>> numbers_;
-  absl::flat_hash_map<uint32_t, Span> births_;  // By native part of garbage.
+  absl::flat_hash_map<uint32_t, Births> births_;  // By native part of garbage.
 };
 
 }  // namespace
