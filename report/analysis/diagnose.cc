@@ -103,8 +103,7 @@ void AddTimeLeft(const Profile& profile, ProcessReport& report) {
   const Judgement& host = report.loops[report.main_loop].memories[0];
   const bool retains_more =
       host.verdict == Verdict::kAllocatorRetention &&
-      FindShape(loop.x, loop.Gauge(capture, &PointRecord::rss), loop.warm, 0).kind ==
-          Shape::kSteady;
+      FindShape(loop.x, loop.Gauge(capture, &PointRecord::rss), loop.warm).kind == Shape::kSteady;
   // A pool's reserve or freed memory may absorb a leak for a while, but not for good.
   const double rate = std::max(report.rss_bytes_per_iteration, host.steady_rate.value);
   if ((host.verdict != Verdict::kLeak && !retains_more) || rate <= 0 || !report.memory_limit_bytes)

@@ -14,6 +14,7 @@ namespace tfleak {
 namespace {
 
 constexpr double kMean = 32768;
+constexpr double kSmall = 16384;
 constexpr uint32_t kForever = UINT32_MAX;
 
 class Job {
@@ -36,7 +37,7 @@ class Job {
     capture_.strings.emplace_back("train.py");
     capture_.nodes.push_back({0, context});
     capture_.contexts.push_back({Domain::kHeap, context});
-    const double chance = -std::expm1(-size / kMean);
+    const double chance = -std::expm1(-size / (size <= kSmall ? small_mean_ : kMean));
     for (uint32_t pass = 1; pass < iterations_; ++pass) {
       const int picked = std::binomial_distribution(static_cast<int>(count(pass)), chance)(random_);
       const double bytes = picked * size / chance;
@@ -57,6 +58,13 @@ class Job {
   Job& Churn(double size, double count, uint32_t life) {
     return Allocate(
         size, [=](uint32_t) { return count; }, [=](uint32_t pass) { return pass + life; });
+  }
+
+  // A storm of small blocks has made their sampling this coarse. Call it before Allocate.
+  Job& SampleSmallBlocksEvery(uint32_t bytes) {
+    small_mean_ = bytes;
+    for (PointRecord& point : capture_.points) point.sample_bytes = bytes;
+    return *this;
   }
 
   // What was allocated last was made by a tf.data stage.
@@ -142,6 +150,7 @@ class Job {
 
  private:
   uint32_t iterations_;
+  double small_mean_ = kMean;
   std::mt19937 random_;
   Capture capture_;
 };
@@ -314,6 +323,41 @@ TEST(Diagnose, TooFewIterationsAreInconclusive) {
 }
 
 uint32_t Never(uint32_t) { return kForever; }
+
+// Of so many runs of 100 passes that keep 20 kB in each up to the last given, those that still
+// grow.
+int CountStillGrowing(int runs, uint32_t last_pass) {
+  int growing = 0;
+  for (int seed = 0; seed < runs; ++seed) {
+    Job job(100, seed);
+    job.Allocate(
+        2e4, [=](uint32_t pass) { return pass <= last_pass; }, Never);
+    growing += job.Diagnose().steady_rate.low > 0 ? 1 : 0;
+  }
+  return growing;
+}
+
+TEST(Diagnose, AChancePauseInTheSamplesIsNotTheEndOfALeak) {
+  const int missed = 10000 - CountStillGrowing(10000, 100);
+  const int late = CountStillGrowing(1000, 70);
+  const int early = CountStillGrowing(1000, 60);
+  std::cout << missed << " of 10000 missed; of 1000 that stopped at 70 and 60, " << late << " and "
+            << early << " grow\n";
+  EXPECT_LE(missed, 3);
+  EXPECT_LE(late, 350);
+  EXPECT_LE(early, 3);
+}
+
+TEST(Diagnose, AStormOfSmallBlocksChangesNoVerdictOnLargeOnes) {
+  constexpr uint32_t kCoarse = 1 << 20;
+  const auto one = [](uint32_t) { return 1; };
+  EXPECT_EQ(Job(4, 1).SampleSmallBlocksEvery(kCoarse).Allocate(4e6, one, Never).Diagnose().verdict,
+            Verdict::kLeak);
+  const auto until_70 = [](uint32_t pass) { return pass <= 70; };
+  EXPECT_EQ(
+      Job(100, 1).SampleSmallBlocksEvery(kCoarse).Allocate(2e5, until_70, Never).Diagnose().verdict,
+      Verdict::kHealthy);
+}
 
 TEST(Diagnose, WhatEachFoldKeepsIsALeakPerFold) {
   const auto at_start_of_fold = [](uint32_t pass) { return pass % 20 == 1; };

@@ -23,17 +23,27 @@ void Append(std::vector<Member>& to, const std::vector<Member>& more) {
 }
 
 // What was born before each point and was still kept when the loop ended.
-Series Lasting(const Profile& profile, const std::vector<Member>& members) {
-  Series lasting(profile.loop.size());
+struct Lasting {
+  Series bytes;
+  Series variance;
+};
+
+Lasting LastingOf(const Profile& profile, const std::vector<Member>& members) {
+  const size_t size = profile.loop.size();
+  Lasting lasting{Series(size), Series(size)};
+  const auto add = [&](const auto& blocks, double share) {
+    lasting.bytes[blocks.birth] += share * blocks.bytes;
+    lasting.variance[blocks.birth] += share * blocks.variance;
+  };
   for (const Member& member : members) {
     for (const Cohort& cohort : profile.series.Of(member.context)) {
-      if (cohort.death == lasting.size() && !cohort.garbage)
-        lasting[cohort.birth] += member.share * cohort.bytes;
+      if (cohort.death == size && !cohort.garbage) add(cohort, member.share);
     }
-    for (const auto& [birth, bytes] : profile.series.LateLossesOf(member.context))
-      lasting[birth] -= member.share * bytes;
+    for (const LoopSeries::Loss& loss : profile.series.LateLossesOf(member.context))
+      add(loss, -member.share);
   }
-  std::partial_sum(lasting.begin(), lasting.end(), lasting.begin());
+  for (Series* series : {&lasting.bytes, &lasting.variance})
+    std::partial_sum(series->begin(), series->end(), series->begin());
   return lasting;
 }
 
@@ -59,11 +69,11 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
   const Loop& loop = profile.loop;
   const Series& levels = group.levels;
   if (loop.length == Evidence::Length::kShort) {
-    const double least = std::max(kBytesForShape / 2, kSamplesToNotice * profile.sample_gap);
-    const bool keeps = EveryPassKeeps(levels, Lasting(profile, group.members), least);
+    const Lasting lasting = LastingOf(profile, group.members);
+    const bool keeps = EveryPassKeeps(levels, lasting.bytes, lasting.variance);
     return {keeps ? Shape::kSteady : Shape::kFlat, from, keeps ? levels.back() - levels[from] : 0};
   }
-  Shape shape = FindShape(loop.x, levels, from, profile.sample_gap);
+  Shape shape = FindShape(loop.x, levels, from, SamplingOf(profile.contexts.capture, sum));
   if (Recurs(levels, sum.freed())) {
     shape.kind = Shape::kRecurring;
   } else if (MayBeNextGarbage(profile, group, shape) ||
@@ -84,6 +94,8 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
 void Measure(const Profile& profile, size_t from, MeasuredGroup& group) {
   const CohortSum sum = Sum(profile, group.members, from, Part::kKept);
   group.levels = sum.Levels();
+  const Series variance = sum.VarianceOfSurvivors();
+  group.variance = variance.back() - variance[from];
   group.rate = sum.RateWithInterval(profile.sample_gap);
   group.shape = ShapeOf(profile, group, sum, from);
   group.bytes = group.shape.grows() ? group.levels.back() : FinalLevel(group.levels);
@@ -159,16 +171,16 @@ bool Absorbs(const Contexts& contexts, const MeasuredGroup& larger, const Measur
                      [&](const Member& member) { return contexts.LineOf(member.context) == line; });
 }
 
-void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, double notable,
-                Growth& growth) {
+void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, Growth& growth) {
   const Loop& loop = profile.loop;
   MeasuredGroup all = Together(profile, groups);
   // A few passes, or a notebook's cells, each do things of their own, which add up to no trend.
   const bool passes_are_alike =
       loop.length == Evidence::Length::kEnough && loop.record.kind != LoopKind::kCell;
   if (!passes_are_alike || !all.shape.grows()) {
-    const auto unclear = [&](const MeasuredGroup& group) {
-      return !group.shape.grows() || group.shape.rise < notable;
+    const auto unclear = [](const MeasuredGroup& group) {
+      return !group.shape.grows() || group.shape.rise < kBytesForShape ||
+             !HasSamples(kSamplesForShape, group.shape.rise, group.variance);
     };
     groups.erase(std::remove_if(groups.begin(), groups.end(), unclear), groups.end());
     if (groups.empty()) {
@@ -247,7 +259,7 @@ MeasuredGroup MeasureGarbage(const Profile& profile, const std::vector<Member>& 
 
 // What the passes after the first kept to the end, less the largest, which may be the one in use.
 double KeptBySeveralPasses(const Profile& profile, const std::vector<Member>& members) {
-  Series kept = Lasting(profile, members);
+  Series kept = LastingOf(profile, members).bytes;
   const double total = kept.back() - kept[1];
   std::adjacent_difference(kept.begin(), kept.end(), kept.begin());
   return total - *std::max_element(kept.begin() + 2, kept.end());
@@ -301,7 +313,7 @@ Growth MeasureGrowth(const Profile& profile, const std::string& device) {
                  [&](const Member& member) { return !profile.contexts.IsMapping(member.context); });
     if (!group.shape.grows() || group.bound == Bound::kNone) undecided.push_back(std::move(group));
   }
-  FindSteady(profile, std::move(undecided), notable, growth);
+  FindSteady(profile, std::move(undecided), growth);
   if (!loop.is_inner) growth.garbage = MeasureGarbage(profile, owned, growth.evidence);
   if (growth.steady.empty() && growth.evidence.garbage_bytes >= kLeastGarbage)
     growth.from = loop.warm;

@@ -16,6 +16,7 @@ namespace tfleak {
 
 struct MeasuredGroup : Group {
   Series levels;
+  double variance = 0;  // Of the sampling of what it gained after warm-up and kept.
   Shape shape;
   Rate rate;
   double bytes = 0;  // Gained from just before the first pass to the end; of a pile, its peak.

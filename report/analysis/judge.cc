@@ -91,7 +91,7 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
 
   Series unseen = PartOf(timeline, &RssParts::unexplained);
   AddTo(unseen, PartOf(timeline, &RssParts::mappings));
-  const Shape shape = FindShape(loop.x, unseen, loop.warm, 0);
+  const Shape shape = FindShape(loop.x, unseen, loop.warm);
   if (shape.grows() && shape.rise > (rss.back() - rss[shape.from]) / 2)
     evidence.unseen_bytes = shape.rise;
 }

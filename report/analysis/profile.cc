@@ -4,7 +4,6 @@
 #include <map>
 
 #include "absl/strings/match.h"
-#include "report/analysis/shapes.h"
 #include "report/analysis/spans.h"
 
 namespace tfleak {
@@ -105,6 +104,10 @@ bool Profile::Counts(uint32_t context, const std::string& device) const {
          !(loop.is_time() && contexts.stacks.IsImport(contexts.capture.contexts[context].python));
 }
 
+Sampling SamplingOf(const Capture& capture, const CohortSum& sum) {
+  return {sum.VarianceOfSurvivors(), static_cast<double>(capture.header.sample_bytes)};
+}
+
 Signs SignsOf(const Contexts& contexts, uint32_t number, const Keeper* keeper) {
   const ContextRecord& context = contexts.capture.contexts[number];
   const Frame* requester = contexts.stacks.Requester(context.native);
@@ -162,7 +165,7 @@ void AcquitBuffers(const Loop& loop, Contexts& contexts) {
   }
   for (const auto& [stage, sum] : made) {
     const Shape shape =
-        FindShape(loop.x, sum.Levels(), loop.warm, SampleGap(contexts.capture, loop));
+        FindShape(loop.x, sum.Levels(), loop.warm, SamplingOf(contexts.capture, sum));
     if (shape.grows() && !sum.IsInTransit(shape.rise)) contexts.stages[stage].holder = -1;
   }
 }

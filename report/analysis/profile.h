@@ -10,6 +10,7 @@
 #include "report/analysis/contexts.h"
 #include "report/analysis/loops.h"
 #include "report/analysis/series.h"
+#include "report/analysis/shapes.h"
 #include "report/keepers/keepers.h"
 
 namespace tfleak {
@@ -30,6 +31,8 @@ class Profile {
   // stretch of time.
   bool Counts(uint32_t context, const std::string& device) const;
 };
+
+Sampling SamplingOf(const Capture& capture, const CohortSum& sum);
 
 // What the causes are told about a context. `keeper` may be null.
 Signs SignsOf(const Contexts& contexts, uint32_t context, const Keeper* keeper);

@@ -25,7 +25,8 @@ CohortSum::CohortSum(const Loop& loop, size_t from)
       reach_(SlopeReach(loop.x, from)),
       steps_(loop.size() + 1),
       freed_(loop.size() + 1),
-      survivors_(loop.size()) {}
+      survivors_(loop.size()),
+      variances_(loop.size()) {}
 
 void CohortSum::Add(const std::vector<Cohort>& cohorts, Part part, double share) {
   for (const Cohort& cohort : cohorts) {
@@ -36,6 +37,7 @@ void CohortSum::Add(const std::vector<Cohort>& cohorts, Part part, double share)
     freed_[death] += share * cohort.bytes;
     if (death == loop_.size()) {
       survivors_[cohort.birth] += share * cohort.bytes;
+      variances_[cohort.birth] += share * cohort.variance;
     } else if (cohort.birth > from_) {
       longest_life_ = std::max(longest_life_, loop_.x[death] - loop_.x[cohort.birth - 1]);
     }
@@ -48,6 +50,12 @@ Series CohortSum::Levels() const {
   Series levels(loop_.size());
   for (size_t i = 1; i < levels.size(); ++i) levels[i] = levels[i - 1] + steps_[i];
   return levels;
+}
+
+Series CohortSum::VarianceOfSurvivors() const {
+  Series variance(loop_.size());
+  for (size_t i = 1; i < variance.size(); ++i) variance[i] = variance[i - 1] + variances_[i];
+  return variance;
 }
 
 bool CohortSum::IsInTransit(double rise) const {
@@ -106,7 +114,7 @@ LoopSeries::LoopSeries(const Contexts& contexts, const Loop& loop, const KeeperM
       continue;
     }
     if (death == end && birth > 0 && change.point <= loop.end)
-      late_losses_[change.context].push_back({birth, change.bytes});
+      late_losses_[change.context].push_back({birth, change.bytes, change.variance});
     const bool collected = change.kind == ChangeKind::kCollected && birth > 0;
     const bool fleeting = death == birth + 1 && IsSessionScratch(contexts, change.context);
     if (death == end && !collected && !fleeting) continue;

@@ -42,6 +42,8 @@ class CohortSum {
 
   // Changes since the first point.
   Series Levels() const;
+  // The sampling variance of what was born between the first point and each, and outlives the loop.
+  Series VarianceOfSurvivors() const;
   // What went between each point and the one before.
   const Series& freed() const { return freed_; }
   // Whether a rise of this size is only a deeper queue: little of it is from before the loop's last
@@ -58,6 +60,7 @@ class CohortSum {
   Series steps_;
   Series freed_;
   Series survivors_;         // What outlives the loop, by its birth.
+  Series variances_;         // Of the same.
   double longest_life_ = 0;  // In passes, of the others.
   double variance_ = 0;
 };
@@ -76,6 +79,7 @@ class LoopSeries {
   struct Loss {
     uint32_t birth;
     double bytes;
+    double variance;
   };
   const std::vector<Loss>& LateLossesOf(uint32_t context) const { return late_losses_[context]; }
 

@@ -106,14 +106,30 @@ std::optional<double> RiseLeft(const Series& x, const Series& lasting, size_t fr
   return last * ratio / (1 - ratio);
 }
 
+// The mean bytes between the samples of a rise. A storm of small blocks widens it only for those.
+double SampleGap(const Sampling& sampling, size_t from, double rise) {
+  const Series& variance = sampling.variance;
+  if (variance.empty()) return 0;
+  return std::max((variance.back() - variance[from]) / rise, sampling.least_gap);
+}
+
+// The part of the span for which growth may pause. Of n samples, none falls in the last part q with
+// the chance (1 - q)^n.
+double LongestPause(const Shape& shape, double sample_gap) {
+  const double by_chance = -std::expm1(-kSamplesOfPause * sample_gap / shape.rise);
+  return std::clamp(std::max(by_chance, kSwingsOfPause * shape.swing / shape.rise), kQuietTail,
+                    kLongestQuietTail);
+}
+
 }  // namespace
 
-Shape FindShape(const Series& x, const Series& y, size_t from, double sample_gap) {
+Shape FindShape(const Series& x, const Series& y, size_t from, const Sampling& sampling) {
   Shape shape{Shape::kFlat, from};
   if (from + 2 >= y.size()) return shape;
   const Series lasting = LastingRise(y, from, shape.swing);
   shape.rise = lasting.back();
   if (shape.rise <= kRiseOverSwing * shape.swing || shape.rise <= 0) return shape;
+  const double sample_gap = SampleGap(sampling, from, shape.rise);
 
   Series times;
   size_t end_of_rise = from;
@@ -123,8 +139,7 @@ Shape FindShape(const Series& x, const Series& y, size_t from, double sample_gap
     level = std::max(level, reached);
   }
   const double span = x.back() - x[from];
-  const double pause = std::clamp(kSamplesOfPause * std::max(sample_gap, shape.swing) / shape.rise,
-                                  kQuietTail, kLongestQuietTail);
+  const double pause = LongestPause(shape, sample_gap);
   const double bulk = (1 - kLeastLateShare) * shape.rise;
   const bool front_loaded = lasting[LastUpTo(x, x[from] + span / 2)] > bulk;
   const double spread = times.empty() ? 0 : times.back() - times.front();
@@ -160,7 +175,7 @@ Shape FindShape(const Series& x, const Series& y, size_t from, double sample_gap
   // A large rise may hide a slow one that goes on.
   const size_t rest = end_of_rise + 1;
   if (rest + kLeastPoints <= y.size() && x.back() - x[rest] >= kLeastRest * x.back()) {
-    const Shape after = FindShape(x, y, rest, sample_gap);
+    const Shape after = FindShape(x, y, rest, sampling);
     if (after.grows()) return after;
     if (after.kind == Shape::kStopped) end_of_rise = after.from;
   }
@@ -183,14 +198,17 @@ bool Recurs(const Series& y, const Series& freed) {
   return builds_up && fall > high / 2;
 }
 
-bool EveryPassKeeps(const Series& y, const Series& lasting, double least) {
+bool EveryPassKeeps(const Series& y, const Series& lasting, const Series& variance) {
   if (y.size() < kFewestPasses) return false;
   // The passes of a search differ in size, but hardly by more than this.
   constexpr double kWidestSpread = 16;
   const double later = lasting.back() - lasting[1];
-  least = std::max(least, later / static_cast<double>(y.size() - 2) / kWidestSpread);
+  const double least =
+      std::max(kBytesForShape / 2, later / static_cast<double>(y.size() - 2) / kWidestSpread);
   for (size_t i = 1; i < y.size(); ++i) {
-    if (lasting[i] - lasting[i - 1] < least) return false;
+    const double kept = lasting[i] - lasting[i - 1];
+    if (kept < least || !HasSamples(kSamplesToNotice, kept, variance[i] - variance[i - 1]))
+      return false;
   }
   // A temporary may be alive at one point and not the next, so the level counts only as a whole.
   return y.back() >= lasting.back() / 2;

@@ -27,16 +27,22 @@ struct Shape {
   bool grows() const { return kind == kSteady || kind == kSlowing; }
 };
 
-// Of `y` from index `from` on; never kRecurring. `sample_gap` is the size of one sample, since a
-// thinly sampled leak may show nothing for a while.
-Shape FindShape(const Series& x, const Series& y, size_t from, double sample_gap);
+// How a series was sampled, since a thinly sampled leak may show nothing for a while.
+struct Sampling {
+  Series variance;       // Of the lasting blocks up to each point. Empty if the series is exact.
+  double least_gap = 0;  // The mean bytes between samples where they were densest.
+};
+
+// Of `y` from index `from` on; never kRecurring.
+Shape FindShape(const Series& x, const Series& y, size_t from, const Sampling& sampling = {});
 
 // Whether `y` is kRecurring. `freed` is what went between each point and the one before.
 bool Recurs(const Series& y, const Series& freed);
 
 // For a loop too short for FindShape: whether each pass made a fair part of the blocks that lasted,
-// and these raised `y`. `lasting` is what was born before each point and lived to the loop's end.
-bool EveryPassKeeps(const Series& y, const Series& lasting, double least);
+// and these raised `y`. `lasting` is what was born before each point and lived to the loop's end,
+// and `variance` is that of its sampling.
+bool EveryPassKeeps(const Series& y, const Series& lasting, const Series& variance);
 
 }  // namespace tfleak
 

@@ -18,7 +18,7 @@ Shape ShapeOf(Level level) {
     x.push_back(pass);
     y.push_back(1e6 * level(pass));
   }
-  return FindShape(x, y, 12, 0);
+  return FindShape(x, y, 12);
 }
 
 TEST(Shapes, EachCurveHasItsShape) {
@@ -54,7 +54,7 @@ int CountGrowingInBursts(int last_burst) {
       x.push_back(pass);
       y.push_back(2e5 * made);
     }
-    growing += FindShape(x, y, 6, 0).grows() ? 1 : 0;
+    growing += FindShape(x, y, 6).grows() ? 1 : 0;
   }
   return growing;
 }
@@ -80,11 +80,23 @@ TEST(Shapes, APileBuildsUpAndABatchDoesNot) {
   EXPECT_FALSE(Recurs({0, 1, 2, 3, 4, 0, 1}, {0, 0, 1, 2, 3, 4, 0}));
 }
 
+bool KeepsMegabytes(Series y, Series lasting, const Series& variance = {0, 0, 0, 0}) {
+  for (Series* series : {&y, &lasting}) {
+    for (double& value : *series) value *= 1e6;
+  }
+  return EveryPassKeeps(y, lasting, variance);
+}
+
 TEST(Shapes, EverLargerModelsThatReplaceEachOtherAreNotKept) {
-  EXPECT_TRUE(EveryPassKeeps({0, 1, 3, 7}, {0, 1, 3, 7}, 0.5));
-  EXPECT_FALSE(EveryPassKeeps({0, 1, 2, 4}, {0, 0, 0, 4}, 0.5));
-  EXPECT_TRUE(EveryPassKeeps({0, 0, 2, 3}, {0, 1, 2, 3}, 0.5)) << "a temporary at the first point";
-  EXPECT_FALSE(EveryPassKeeps({0, 0, 0, 0}, {0, 1, 2, 3}, 0.5)) << "each replaces an older block";
+  EXPECT_TRUE(KeepsMegabytes({0, 1, 3, 7}, {0, 1, 3, 7}));
+  EXPECT_FALSE(KeepsMegabytes({0, 1, 2, 4}, {0, 0, 0, 4}));
+  EXPECT_TRUE(KeepsMegabytes({0, 0, 2, 3}, {0, 1, 2, 3})) << "a temporary at the first point";
+  EXPECT_FALSE(KeepsMegabytes({0, 0, 0, 0}, {0, 1, 2, 3})) << "each replaces an older block";
+}
+
+TEST(Shapes, APassOfOneCoarseSampleIsNotKnownToKeep) {
+  EXPECT_FALSE(KeepsMegabytes({0, 4, 5, 9}, {0, 4, 5, 9}, {0, 0, 1e12, 1e12}));
+  EXPECT_TRUE(KeepsMegabytes({0, 4, 9, 13}, {0, 4, 9, 13}, {0, 0, 1e12, 1e12}));
 }
 
 }  // namespace

@@ -23,6 +23,11 @@ double ScatterVariance(const Series& x, const Series& y, size_t from);
 // The usual level at the end, which a last spike does not move.
 double FinalLevel(const Series& y);
 
+// Whether `bytes` with this sampling variance are as certain as so many samples of small blocks.
+inline bool HasSamples(double samples, double bytes, double variance) {
+  return bytes * bytes >= samples * variance;
+}
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_REPORT_ANALYSIS_STATISTICS_H_

@@ -47,11 +47,14 @@ inline constexpr size_t kLeastRises = 3;
 inline constexpr double kLeastSpread = 0.12;
 // So many rises are no set-up, however late they began, if they go on to the end.
 inline constexpr size_t kLeastLateRises = 6;
-// Growth that pauses for this part of the loop has stopped. A thinly sampled series may pause for
-// the time of a few samples, up to the longer part.
+// Growth that pauses for this part of the loop has stopped. A thinly sampled or unsteady series may
+// pause for the time that it takes to gain so many samples or swings, up to the longer part. A
+// pause spans the last two or three samples too; by chance it is that long about once in 10,000
+// runs.
 inline constexpr double kQuietTail = 0.15;
 inline constexpr double kLongestQuietTail = 0.4;
-inline constexpr double kSamplesOfPause = 6;
+inline constexpr double kSamplesOfPause = 14;
+inline constexpr double kSwingsOfPause = 6;
 // Growth in steps has not stopped until its pause is this many times as long as a step lasts.
 inline constexpr double kLatestBeat = 1.3;
 // Steady growth makes half its rise in the second half. With less than this there, it has stopped.
