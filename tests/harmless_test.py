@@ -31,7 +31,7 @@ def test_a_job_with_one_thread_forks_with_one_thread(tmp_path):
     statement = """
 def threads(): return len(os.listdir("/proc/self/task"))
 before = threads()
-os.register_at_fork(after_in_parent=lambda: print(before, threads()))
+os.register_at_fork(after_in_parent=lambda: os.write(1, b"%d %d\\n" % (before, threads())))
 if os.fork() == 0: os._exit(0)
 """
     assert "2 1" in on_a_slow_disk(tmp_path, statement).job.stdout.splitlines()
