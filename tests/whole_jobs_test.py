@@ -15,6 +15,7 @@ GROWING = [
     ("trials_of_growing_size", "leak", "every-pass-keeps", 3),
     ("one_phase_of_three_leaks", "leak", "steady-growth", 200),
     ("evaluation_leaks_before_training", "leak", "steady-growth", 200),
+    ("last_elements_are_prefetched", "leak", "steady-growth", 60),
     ("rounds_keep_their_data", "leak", "every-pass-keeps", 6),
     ("short_leak_between_long_loops", "leak", "steady-growth", 40),
     ("validation_leaks_in_each_epoch", "leak", "steady-growth", 10),
@@ -31,7 +32,7 @@ GROWING = [
 
 @pytest.mark.parametrize(
     ("name", "verdict", "rule", "passes"),
-    GROWING[:2] + [pytest.param(*row, marks=pytest.mark.slow) for row in GROWING[2:]],
+    GROWING[:3] + [pytest.param(*row, marks=pytest.mark.slow) for row in GROWING[3:]],
 )
 def test_growth_is_judged_in_its_own_loop(recorded, name, verdict, rule, passes):
     process = recorded(SCRIPT, name).process()
@@ -43,7 +44,13 @@ def test_growth_is_judged_in_its_own_loop(recorded, name, verdict, rule, passes)
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", ["trials_that_replace_each_other", "warm_up_then_serve", "keras_predicts_much"]
+    "name",
+    [
+        "trials_that_replace_each_other",
+        "warm_up_then_serve",
+        "keras_predicts_much",
+        "only_first_elements_are_kept",
+    ],
 )
 def test_set_up_is_no_leak(recorded, name):
     assert recorded(SCRIPT, name).process()["verdict"] not in ("leak", "gc-cycles", "inconclusive")

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/strings/str_cat.h"
+#include "report/analysis/buffers.h"
 #include "report/analysis/headline.h"
 #include "report/analysis/judge.h"
 #include "report/analysis/phases.h"

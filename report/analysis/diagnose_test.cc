@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <random>
+#include <utility>
 
 #include "capture/searches/test_search.h"
 #include "gtest/gtest.h"
@@ -76,12 +77,14 @@ class Job {
     return *this;
   }
 
-  // The same, for a prefetch that has handed nearly all of it on.
-  Job& InPrefetch() {
+  // The same, for a prefetch that ends with `buffered` elements, and gave one to all passes but
+  // `idle`.
+  Job& InPrefetch(uint32_t buffered = 8, uint32_t idle = 0) {
     capture_.stage_elements.resize(capture_.stages.size());
+    uint32_t asked = iterations_ - idle;
     for (const char* path : {"Iterator::Prefetch", "Iterator::Prefetch::Map"}) {
       capture_.contexts.back().stage = capture_.stages.size();
-      capture_.stage_elements.push_back(iterations_ + 8 * capture_.stages.size());
+      capture_.stage_elements.push_back(std::exchange(asked, asked + buffered));
       capture_.stages.push_back({static_cast<uint32_t>(capture_.strings.size())});
       capture_.strings.emplace_back(path);
     }
@@ -357,6 +360,31 @@ TEST(Diagnose, AStormOfSmallBlocksChangesNoVerdictOnLargeOnes) {
   EXPECT_EQ(
       Job(100, 1).SampleSmallBlocksEvery(kCoarse).Allocate(2e5, until_70, Never).Diagnose().verdict,
       Verdict::kHealthy);
+}
+
+TEST(Diagnose, KeptElementsLeakThoughThePipelineMadeTheLastOnesEarly) {
+  const auto until_75 = [](uint32_t pass) { return pass <= 75; };
+  const ProcessReport report = Job(100, 1).Allocate(1e6, until_75, Never).InPrefetch(0).Diagnose();
+  ASSERT_EQ(report.verdict, Verdict::kLeak);
+  for (const Rate& rate : {report.findings[0].rate, report.steady_rate, report.live_rate})
+    EXPECT_NEAR(rate.value, 1e6, 1e4);
+  EXPECT_EQ(Job(100, 1).Allocate(1e6, until_75, Never).InPrefetch(0, 25).Diagnose().verdict,
+            Verdict::kBounded)
+      << "the last passes took no element";
+  const auto keep_75 = [](uint32_t pass) { return pass <= 75 ? kForever : pass + 1; };
+  const auto one = [](uint32_t) { return 1; };
+  EXPECT_EQ(Job(100, 1).Allocate(1e6, one, keep_75).InPrefetch(0).Diagnose().verdict,
+            Verdict::kBounded)
+      << "the last passes let their elements go";
+}
+
+TEST(Diagnose, ADeepPrefetchIsBlamedOnlyIfWhatItHandedOnWasFreed) {
+  const auto cause = [](const std::function<uint32_t(uint32_t)>& death) {
+    const auto one = [](uint32_t) { return 1; };
+    return Job(100, 1).Allocate(1e6, one, death).InPrefetch(40).Diagnose().findings.at(0).cause;
+  };
+  EXPECT_NE(cause(Never), "dataset-buffer");
+  EXPECT_EQ(cause([](uint32_t pass) { return pass * 7 / 5 + 1; }), "dataset-buffer");
 }
 
 TEST(Diagnose, WhatEachFoldKeepsIsALeakPerFold) {

@@ -6,13 +6,15 @@
 #include <numeric>
 
 #include "report/analysis/bounds.h"
+#include "report/analysis/buffers.h"
 #include "report/analysis/thresholds.h"
 
 namespace tfleak {
 namespace {
 
-CohortSum Sum(const Profile& profile, const std::vector<Member>& members, size_t from, Part part) {
-  CohortSum sum(profile.loop, from);
+CohortSum Sum(const Profile& profile, const std::vector<Member>& members, size_t from, Part part,
+              size_t idle = 0) {
+  CohortSum sum(profile.loop, from, idle);
   for (const Member& member : members)
     sum.Add(profile.series.Of(member.context), part, member.share);
   return sum;
@@ -54,16 +56,6 @@ bool MayBeNextGarbage(const Profile& profile, const MeasuredGroup& group, const 
   return shape.rise <= *std::max_element(garbage.begin(), garbage.end());
 }
 
-// Whether all of it was made for a buffer that hands its elements on. Such a buffer fills and
-// drains as the job's pace changes, and as tf.data tunes its size.
-bool IsInBuffer(const Profile& profile, const MeasuredGroup& group) {
-  return (group.keeper == nullptr || !IsUsersContainer(*group.keeper)) &&
-         std::all_of(group.members.begin(), group.members.end(), [&](const Member& member) {
-           const StagePath& path = profile.contexts.PathOf(member.context);
-           return path.holder >= 0 && path.passes_most_on;
-         });
-}
-
 Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSum& sum,
               size_t from) {
   const Loop& loop = profile.loop;
@@ -73,14 +65,23 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
     const bool keeps = EveryPassKeeps(levels, lasting.bytes, lasting.variance);
     return {keeps ? Shape::kSteady : Shape::kFlat, from, keeps ? levels.back() - levels[from] : 0};
   }
-  Shape shape = FindShape(loop.x, levels, from, SamplingOf(profile.contexts.capture, sum));
+  const Sampling sampling = SamplingOf(profile.contexts.capture, sum);
+  Shape shape = FindShape(loop.x, levels, from, sampling);
+  if (shape.kind == Shape::kStopped) {
+    const size_t idle = IdlePoints(profile, group);
+    const auto head = [&](const Series& all) { return Series(all.begin(), all.end() - idle); };
+    Shape produced = FindShape(head(loop.x), head(levels), from, sampling);
+    produced.idle = idle;
+    if (produced.grows()) shape = produced;
+  }
   if (Recurs(levels, sum.freed())) {
     shape.kind = Shape::kRecurring;
   } else if (MayBeNextGarbage(profile, group, shape) ||
-             (shape.grows() && IsInBuffer(profile, group) && sum.IsInTransit(shape.rise))) {
+             (shape.grows() && IsInBuffer(profile, group) &&
+              sum.IsInTransit(shape.rise, kReleaseShare))) {
     return {Shape::kFlat, from, 0, shape.rise};
   } else if (shape.grows()) {
-    const CohortSum since = Sum(profile, group.members, shape.from, Part::kKept);
+    const CohortSum since = Sum(profile, group.members, shape.from, Part::kKept, shape.idle);
     const Rate rate = since.RateWithInterval(profile.sample_gap);
     const double deviations = shape.from == from ? kLeastDeviations : kLeastDeviationsOfChange;
     if (rate.low <= 0 || rate.value < deviations * std::sqrt(since.sampling_variance())) {
@@ -96,8 +97,10 @@ void Measure(const Profile& profile, size_t from, MeasuredGroup& group) {
   group.levels = sum.Levels();
   const Series variance = sum.VarianceOfSurvivors();
   group.variance = variance.back() - variance[from];
-  group.rate = sum.RateWithInterval(profile.sample_gap);
   group.shape = ShapeOf(profile, group, sum, from);
+  const size_t idle = group.shape.idle;
+  group.rate = (idle == 0 ? sum : Sum(profile, group.members, from, Part::kKept, idle))
+                   .RateWithInterval(profile.sample_gap);
   group.bytes = group.shape.grows() ? group.levels.back() : FinalLevel(group.levels);
 }
 
@@ -193,8 +196,9 @@ void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, Growt
     all = Together(profile, groups);
   }
   growth.from = all.shape.from + kLeastPoints <= loop.size() ? all.shape.from : loop.warm;
-  growth.steady_rate =
-      Sum(profile, all.members, growth.from, Part::kKept).RateWithInterval(profile.sample_gap);
+  growth.idle = all.shape.idle;
+  growth.steady_rate = Sum(profile, all.members, growth.from, Part::kKept, growth.idle)
+                           .RateWithInterval(profile.sample_gap);
   growth.evidence.onset = all.shape.onset;
   // The last pass ends after the last point, and warm-up hides what the first passes leaked.
   const double passes = static_cast<double>(loop.iterations.count) - all.shape.onset;
@@ -317,8 +321,8 @@ Growth MeasureGrowth(const Profile& profile, const std::string& device) {
   if (!loop.is_inner) growth.garbage = MeasureGarbage(profile, owned, growth.evidence);
   if (growth.steady.empty() && growth.evidence.garbage_bytes >= kLeastGarbage)
     growth.from = loop.warm;
-  growth.live_rate =
-      Sum(profile, blocks, growth.from, Part::kAll).RateWithInterval(profile.sample_gap);
+  growth.live_rate = Sum(profile, blocks, growth.from, Part::kAll, growth.idle)
+                         .RateWithInterval(profile.sample_gap);
   // The cells of a notebook, and the passes that prepare later work, are meant to differ.
   const bool prepares = loop.work_followed && !loop.changes_variables;
   if (loop.length == Evidence::Length::kShort && loop.record.kind != LoopKind::kCell && !prepares)

@@ -30,6 +30,7 @@ struct Growth {
   std::vector<MeasuredGroup> bounded;  // Largest first.
   MeasuredGroup garbage;               // Its `bytes` are the most that waited at once.
   size_t from = 0;                     // The loop's point at which rates begin.
+  size_t idle = 0;                     // Its last points, which they leave out.
   Rate steady_rate;                    // If nothing is steady, 0 with the most that it could be.
   Rate live_rate;     // Of blocks: with garbage, and without mappings and what stopped or swings.
   Evidence evidence;  // The figures of live bytes.

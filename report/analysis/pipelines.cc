@@ -148,6 +148,7 @@ void FindHolder(const std::vector<Piece>& pieces, const Elements& elements, uint
     return found == elements.end() ? 0 : found->second;
   };
   Keeps most = Keeps::kNothing;
+  path.delivered = pieces.empty() ? 0 : asked_of(pieces[0].path);
   path.reaches_consumer = true;
   for (size_t i = pieces.size(); i-- > 0 && path.reaches_consumer;) {
     const bool is_maker = i + 1 == pieces.size();
@@ -159,7 +160,7 @@ void FindHolder(const std::vector<Piece>& pieces, const Elements& elements, uint
     if ((keeps > most || fuller) && (keeps != Keeps::kBuffer || is_maker || used)) {
       most = keeps;
       path.holder = static_cast<int>(i);
-      path.passes_most_on = keeps < Keeps::kAnyNumber && buffered < asked_of(pieces[i].path) / 4;
+      path.passes_most_on = keeps < Keeps::kAnyNumber && buffered < asked_of(pieces[i].path);
       path.buffered = keeps >= Keeps::kAnyNumber ? asked_of(pieces[i].path) : buffered;
     }
     path.reaches_consumer = is_maker || !pieces[i].kind.copies;

@@ -21,6 +21,7 @@ struct StagePath {
   std::vector<Step> steps;  // The consumer's end first, and the stage itself last. May be empty.
   int holder = -1;          // The step that keeps what the stage makes; -1 if none does.
   int64_t buffered = 0;     // Elements that went into the holder and not out.
+  int64_t delivered = 0;    // Elements that were asked of the whole pipeline.
   // Whether the holder gives up what it passes on, and has passed on most of what it got.
   bool passes_most_on = false;
   // Whether the stage's output reaches the consumer as it is.

@@ -151,23 +151,4 @@ void PlaceOlderKernels(const Searches& searches, Contexts& contexts) {
   }
 }
 
-void AcquitBuffers(const Loop& loop, Contexts& contexts) {
-  const auto hands_on = [](const StagePath& path) {
-    return path.holder >= 0 && path.passes_most_on && path.reaches_consumer;
-  };
-  if (std::none_of(contexts.stages.begin(), contexts.stages.end(), hands_on)) return;
-  const LoopSeries series(contexts, loop, {});
-  std::map<uint32_t, CohortSum> made;
-  for (uint32_t context = 0; context < contexts.size(); ++context) {
-    if (!hands_on(contexts.PathOf(context))) continue;
-    made.try_emplace(contexts.StageOf(context), loop, loop.warm)
-        .first->second.Add(series.Of(context), Part::kAll);
-  }
-  for (const auto& [stage, sum] : made) {
-    const Shape shape =
-        FindShape(loop.x, sum.Levels(), loop.warm, SamplingOf(contexts.capture, sum));
-    if (shape.grows() && !sum.IsInTransit(shape.rise)) contexts.stages[stage].holder = -1;
-  }
-}
-
 }  // namespace tfleak

@@ -41,10 +41,6 @@ Signs SignsOf(const Contexts& contexts, uint32_t context, const Keeper* keeper);
 // Those whose tensors a stage keeps are given to the map that feeds it.
 void PlaceOlderKernels(const Searches& searches, Contexts& contexts);
 
-// If elements keep piling up in `loop` behind a buffer that hands them on, their consumer keeps
-// them, so that buffer is taken for a holder no more.
-void AcquitBuffers(const Loop& loop, Contexts& contexts);
-
 }  // namespace tfleak
 
 #endif  // TFLEAK_REPORT_ANALYSIS_PROFILE_H_

@@ -19,14 +19,17 @@ bool IsSessionScratch(const Contexts& contexts, uint32_t number) {
 
 }  // namespace
 
-CohortSum::CohortSum(const Loop& loop, size_t from)
+CohortSum::CohortSum(const Loop& loop, size_t from, size_t idle)
     : loop_(loop),
       from_(from),
-      reach_(SlopeReach(loop.x, from)),
+      x_(loop.x.begin(), loop.x.end() - idle),
+      reach_(SlopeReach(x_, from)),
       steps_(loop.size() + 1),
       freed_(loop.size() + 1),
       survivors_(loop.size()),
-      variances_(loop.size()) {}
+      variances_(loop.size()) {
+  reach_.resize(loop.size() + 1);
+}
 
 void CohortSum::Add(const std::vector<Cohort>& cohorts, Part part, double share) {
   for (const Cohort& cohort : cohorts) {
@@ -58,8 +61,8 @@ Series CohortSum::VarianceOfSurvivors() const {
   return variance;
 }
 
-bool CohortSum::IsInTransit(double rise) const {
-  const double recent = std::min(2 * longest_life_, kReleaseShare * loop_.Span(0));
+bool CohortSum::IsInTransit(double rise, double share) const {
+  const double recent = std::min(2 * longest_life_, share * loop_.Span(0));
   double older = 0;
   for (size_t i = from_ + 1; i < loop_.size() && loop_.x[i] < loop_.x.back() - recent; ++i)
     older += survivors_[i];
@@ -67,13 +70,14 @@ bool CohortSum::IsInTransit(double rise) const {
 }
 
 Rate CohortSum::RateWithInterval(double sample_gap) const {
-  const Series levels = Levels();
-  const double rate = Slope(loop_.x, levels, from_);
-  const double span = std::max(loop_.Span(from_), 1.0);
+  Series levels = Levels();
+  levels.resize(x_.size());
+  const double rate = Slope(x_, levels, from_);
+  const double span = std::max(from_ < x_.size() ? x_.back() - x_[from_] : 0, 1.0);
   // The scatter holds the noise of sampling as well, so the two are not added. The terms in `step`
   // make this a score interval for a count, which stays honest with few samples or none.
-  const double scatter = ScatterVariance(loop_.x, levels, from_);
-  const double few_points = 1 + 3 / std::max(static_cast<double>(loop_.size() - from_) - 2, 1.0);
+  const double scatter = ScatterVariance(x_, levels, from_);
+  const double few_points = 1 + 3 / std::max(static_cast<double>(x_.size() - from_) - 2, 1.0);
   const double variance = std::max(sampling_variance(), scatter * few_points * few_points);
   const double step =
       (rate > 0 ? std::min(sample_gap, sampling_variance() * span / rate) : sample_gap) / span;

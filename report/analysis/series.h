@@ -35,8 +35,8 @@ enum class Part {
 // A sum of cohorts.
 class CohortSum {
  public:
-  // Rates begin at the loop's point `from`.
-  CohortSum(const Loop& loop, size_t from);
+  // Rates begin at the loop's point `from`, and leave its last `idle` points out.
+  CohortSum(const Loop& loop, size_t from, size_t idle = 0);
 
   void Add(const std::vector<Cohort>& cohorts, Part part, double share = 1);
 
@@ -46,9 +46,9 @@ class CohortSum {
   Series VarianceOfSurvivors() const;
   // What went between each point and the one before.
   const Series& freed() const { return freed_; }
-  // Whether a rise of this size is only a deeper queue: little of it is from before the loop's last
-  // passes, or much older than the blocks that were freed became.
-  bool IsInTransit(double rise) const;
+  // Whether a rise of this size is only a deeper queue: little of it is from before the last
+  // `share` of the loop, or much older than the blocks that were freed became.
+  bool IsInTransit(double rise, double share) const;
   // The slope, with its 95% interval. `sample_gap` is the mean bytes between samples.
   Rate RateWithInterval(double sample_gap) const;
   double sampling_variance() const { return std::max(variance_, 0.0); }
@@ -56,6 +56,7 @@ class CohortSum {
  private:
   const Loop& loop_;
   size_t from_;
+  Series x_;      // The loop's, less the idle points.
   Series reach_;  // How much of the slope a byte adds that appears at each point.
   Series steps_;
   Series freed_;

@@ -23,6 +23,7 @@ struct Shape {
   double swing = 0;    // How far the series lies above its lasting floor, on average.
   double onset = 0;    // The x at which growth began, if the series was level before it.
   double plateau = 0;  // For kSlowing, the level that it is heading for.
+  size_t idle = 0;     // The last points, which could show no growth and were left out.
 
   bool grows() const { return kind == kSteady || kind == kSlowing; }
 };

@@ -3,6 +3,7 @@
 import concurrent.futures
 import random
 import sys
+import time
 
 import numpy as np
 import tensorflow as tf
@@ -142,6 +143,24 @@ def workers_with_long_loops():
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         for _ in range(4):
             pool.submit(work)
+
+
+def keep_elements(most):
+    def make(number):
+        return tf.fill([512, 256], tf.cast(number, tf.float32))
+
+    for element in tf.data.Dataset.range(60).map(make).prefetch(14):  # last_elements_are_prefetched
+        time.sleep(0.02)
+        if len(kept) < most:
+            kept.append(element)
+
+
+def last_elements_are_prefetched():
+    keep_elements(60)
+
+
+def only_first_elements_are_kept():
+    keep_elements(30)
 
 
 def keras_predicts_much():
