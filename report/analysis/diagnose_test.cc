@@ -15,7 +15,6 @@ namespace tfleak {
 namespace {
 
 constexpr double kMean = 32768;
-constexpr double kSmall = 16384;
 constexpr uint32_t kForever = UINT32_MAX;
 
 class Job {
@@ -38,7 +37,7 @@ class Job {
     capture_.strings.emplace_back("train.py");
     capture_.nodes.push_back({0, context});
     capture_.contexts.push_back({Domain::kHeap, context});
-    const double chance = -std::expm1(-size / (size <= kSmall ? small_mean_ : kMean));
+    const double chance = -std::expm1(-size / kMean);
     for (uint32_t pass = 1; pass < iterations_; ++pass) {
       const int picked = std::binomial_distribution(static_cast<int>(count(pass)), chance)(random_);
       const double bytes = picked * size / chance;
@@ -61,9 +60,9 @@ class Job {
         size, [=](uint32_t) { return count; }, [=](uint32_t pass) { return pass + life; });
   }
 
-  // A storm of small blocks has made their sampling this coarse. Call it before Allocate.
+  // A storm of small blocks has made their sampling this coarse. Allocate's blocks are sampled as
+  // before, so make them large.
   Job& SampleSmallBlocksEvery(uint32_t bytes) {
-    small_mean_ = bytes;
     for (PointRecord& point : capture_.points) point.sample_bytes = bytes;
     return *this;
   }
@@ -153,7 +152,6 @@ class Job {
 
  private:
   uint32_t iterations_;
-  double small_mean_ = kMean;
   std::mt19937 random_;
   Capture capture_;
 };

@@ -57,7 +57,7 @@ bool MayBeNextGarbage(const Profile& profile, const MeasuredGroup& group, const 
 }
 
 Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSum& sum,
-              size_t from) {
+              const Sampling& sampling, size_t from) {
   const Loop& loop = profile.loop;
   const Series& levels = group.levels;
   if (loop.length == Evidence::Length::kShort) {
@@ -65,10 +65,8 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
     const bool keeps = EveryPassKeeps(levels, lasting.bytes, lasting.variance);
     return {keeps ? Shape::kSteady : Shape::kFlat, from, keeps ? levels.back() - levels[from] : 0};
   }
-  const Sampling sampling = SamplingOf(profile.contexts.capture, sum);
   Shape shape = FindShape(loop.x, levels, from, sampling);
-  if (shape.kind == Shape::kStopped) {
-    const size_t idle = IdlePoints(profile, group);
+  if (const size_t idle = shape.kind == Shape::kStopped ? IdlePoints(profile, group) : 0) {
     const auto head = [&](const Series& all) { return Series(all.begin(), all.end() - idle); };
     Shape produced = FindShape(head(loop.x), head(levels), from, sampling);
     produced.idle = idle;
@@ -95,12 +93,13 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
 void Measure(const Profile& profile, size_t from, MeasuredGroup& group) {
   const CohortSum sum = Sum(profile, group.members, from, Part::kKept);
   group.levels = sum.Levels();
-  const Series variance = sum.VarianceOfSurvivors();
-  group.variance = variance.back() - variance[from];
-  group.shape = ShapeOf(profile, group, sum, from);
+  const Sampling sampling = SamplingOf(profile.contexts.capture, sum);
+  group.variance = sampling.VarianceSince(from);
+  group.shape = ShapeOf(profile, group, sum, sampling, from);
   const size_t idle = group.shape.idle;
-  group.rate = (idle == 0 ? sum : Sum(profile, group.members, from, Part::kKept, idle))
-                   .RateWithInterval(profile.sample_gap);
+  group.rate = idle == 0 ? sum.RateWithInterval(profile.sample_gap)
+                         : Sum(profile, group.members, from, Part::kKept, idle)
+                               .RateWithInterval(profile.sample_gap);
   group.bytes = group.shape.grows() ? group.levels.back() : FinalLevel(group.levels);
 }
 

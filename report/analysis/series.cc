@@ -17,6 +17,13 @@ bool IsSessionScratch(const Contexts& contexts, uint32_t number) {
   return (contexts.stacks.CluesOf(context.python) & kSession) != 0 && context.node == 0;
 }
 
+// The running total of what came after the first point, at each of `points`.
+Series SinceFirstPoint(const Series& steps, size_t points) {
+  Series totals(points);
+  for (size_t i = 1; i < points; ++i) totals[i] = totals[i - 1] + steps[i];
+  return totals;
+}
+
 }  // namespace
 
 CohortSum::CohortSum(const Loop& loop, size_t from, size_t idle)
@@ -49,17 +56,9 @@ void CohortSum::Add(const std::vector<Cohort>& cohorts, Part part, double share)
   }
 }
 
-Series CohortSum::Levels() const {
-  Series levels(loop_.size());
-  for (size_t i = 1; i < levels.size(); ++i) levels[i] = levels[i - 1] + steps_[i];
-  return levels;
-}
+Series CohortSum::Levels() const { return SinceFirstPoint(steps_, loop_.size()); }
 
-Series CohortSum::VarianceOfSurvivors() const {
-  Series variance(loop_.size());
-  for (size_t i = 1; i < variance.size(); ++i) variance[i] = variance[i - 1] + variances_[i];
-  return variance;
-}
+Series CohortSum::VarianceOfSurvivors() const { return SinceFirstPoint(variances_, loop_.size()); }
 
 bool CohortSum::IsInTransit(double rise, double share) const {
   const double recent = std::min(2 * longest_life_, share * loop_.Span(0));
@@ -70,8 +69,7 @@ bool CohortSum::IsInTransit(double rise, double share) const {
 }
 
 Rate CohortSum::RateWithInterval(double sample_gap) const {
-  Series levels = Levels();
-  levels.resize(x_.size());
+  const Series levels = SinceFirstPoint(steps_, x_.size());
   const double rate = Slope(x_, levels, from_);
   const double span = std::max(from_ < x_.size() ? x_.back() - x_[from_] : 0, 1.0);
   // The scatter holds the noise of sampling as well, so the two are not added. The terms in `step`

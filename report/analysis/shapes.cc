@@ -106,13 +106,6 @@ std::optional<double> RiseLeft(const Series& x, const Series& lasting, size_t fr
   return last * ratio / (1 - ratio);
 }
 
-// The mean bytes between the samples of a rise. A storm of small blocks widens it only for those.
-double SampleGap(const Sampling& sampling, size_t from, double rise) {
-  const Series& variance = sampling.variance;
-  if (variance.empty()) return 0;
-  return std::max((variance.back() - variance[from]) / rise, sampling.least_gap);
-}
-
 // The part of the span for which growth may pause. Of n samples, none falls in the last part q with
 // the chance (1 - q)^n.
 double LongestPause(const Shape& shape, double sample_gap) {
@@ -129,7 +122,9 @@ Shape FindShape(const Series& x, const Series& y, size_t from, const Sampling& s
   const Series lasting = LastingRise(y, from, shape.swing);
   shape.rise = lasting.back();
   if (shape.rise <= kRiseOverSwing * shape.swing || shape.rise <= 0) return shape;
-  const double sample_gap = SampleGap(sampling, from, shape.rise);
+  // The mean bytes between the samples of this rise. A storm of small blocks widens it only for
+  // those.
+  const double sample_gap = std::max(sampling.VarianceSince(from) / shape.rise, sampling.least_gap);
 
   Series times;
   size_t end_of_rise = from;

@@ -32,6 +32,10 @@ struct Shape {
 struct Sampling {
   Series variance;       // Of the lasting blocks up to each point. Empty if the series is exact.
   double least_gap = 0;  // The mean bytes between samples where they were densest.
+
+  double VarianceSince(size_t from) const {
+    return variance.empty() ? 0 : variance.back() - variance[from];
+  }
 };
 
 // Of `y` from index `from` on; never kRecurring.
