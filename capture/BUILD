@@ -75,6 +75,7 @@ cc_library(
         "descriptor.h",
         "encoder.h",
         "history.h",
+        "hot_path.h",
         "mapped.h",
         "recent_ids.h",
         "writer.h",

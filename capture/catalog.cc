@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "capture/hot_path.h"
+
 namespace tfleak {
 namespace {
 
@@ -20,11 +22,15 @@ uint64_t HashOf(std::string_view text) {
 
 }  // namespace
 
-uint32_t Catalog::Intern(std::string_view text) {
+TFLEAK_HOT uint32_t Catalog::Intern(std::string_view text) {
   if (text.empty()) return 0;
-  if (text.size() > kMaxTextBytes) text.remove_suffix(text.size() - kMaxTextBytes);
+  if (TFLEAK_RARELY(text.size() > kMaxTextBytes)) text.remove_suffix(text.size() - kMaxTextBytes);
   const uint64_t key = HashOf(text);
-  if (const uint32_t id = recent_texts_.Get(key, [&] { return index_.Find(key); })) return id;
+  return recent_texts_.Get(key, [this, key, text] { return InternByHash(key, text); });
+}
+
+uint32_t Catalog::InternByHash(uint64_t key, std::string_view text) {
+  if (const uint32_t id = index_.Find(key)) return id;
   const Span span{static_cast<uint32_t>(text_.size()), static_cast<uint32_t>(text.size())};
   const uint32_t id = text_.Append(text.data(), text.size()) ? Add(span) : 0;
   if (id != 0) index_.Set(key, id);

@@ -101,6 +101,7 @@ class Catalog {
   template <typename Record, typename Translate>
   uint32_t WriteChain(uint32_t id, uint32_t Record::*link, MappedVector<uint32_t>& chain,
                       Encoder& out, Translate translate);
+  uint32_t InternByHash(uint64_t key, std::string_view text);
   uint32_t WriteFrame(uint32_t id, Encoder& out);
 
   std::tuple<Table<Span>, Table<ModuleRecord>, Table<FrameRecord>, Table<NodeRecord>,

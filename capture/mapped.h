@@ -12,6 +12,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "capture/hot_path.h"
+
 namespace tfleak {
 
 // Zeroed pages, or null. Bypasses the mmap hook.
@@ -82,7 +84,7 @@ class MappedVector {
   }
 
  private:
-  bool Touch(size_t bytes) {
+  TFLEAK_RARE bool Touch(size_t bytes) {
     bytes = (bytes + 4095) & ~size_t{4095};
     if (bytes > mapped_) {
       const size_t mapped = std::max(bytes, mapped_ * 2);

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "capture/hot_path.h"
+
 namespace tfleak {
 
 template <int kBits>
@@ -16,13 +18,8 @@ class RecentIds {
   template <typename Find>
   uint32_t Get(uint64_t key, Find find) {
     Slot* const pair = &slots_[(key >> (64 - kBits)) & ~size_t{1}];
-    if (pair[0].key == key) return pair[0].id;
-    if (pair[1].key == key) return pair[1].id;
-    const uint32_t id = find();
-    if (id == 0) return 0;
-    pair[1] = pair[0];
-    pair[0] = {key, id};
-    return id;
+    const Slot& slot = pair[pair[0].key == key ? 0 : 1];
+    return TFLEAK_RARELY(slot.key != key) ? Learn(pair, key, find) : slot.id;
   }
 
  private:
@@ -30,6 +27,15 @@ class RecentIds {
     uint64_t key;
     uint32_t id;
   };
+
+  template <typename Find>
+  TFLEAK_RARE static uint32_t Learn(Slot* pair, uint64_t key, Find find) {
+    const uint32_t id = find();
+    if (id == 0) return 0;
+    pair[1] = pair[0];
+    pair[0] = {key, id};
+    return id;
+  }
 
   Slot slots_[size_t{1} << kBits] = {};
 };

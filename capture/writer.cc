@@ -25,11 +25,6 @@ uint32_t Writer::AddLoop(LoopRecord loop) {
   return loop_is_stale_.Resize(loop.id) && loops_.Push(loop) ? loop.id : 0;
 }
 
-LoopRecord& Writer::UpdateLoop(uint32_t id) {
-  if (!loop_is_stale_[id - 1]) loop_is_stale_[id - 1] = stale_loops_.Push(id);
-  return loops_[id - 1];
-}
-
 void Writer::Note(NoteKind kind, std::string_view text) {
   const NoteRecord note{kind, catalog_.Intern(text)};
   const auto same = [&](NoteRecord other) { return other.kind == kind && other.text == note.text; };

@@ -13,6 +13,7 @@
 #include "capture/catalog.h"
 #include "capture/encoder.h"
 #include "capture/history.h"
+#include "capture/hot_path.h"
 
 namespace tfleak {
 
@@ -28,10 +29,13 @@ class Writer {
   uint32_t AddLoop(LoopRecord loop);
   const MappedVector<LoopRecord>& loops() const { return loops_; }
   // The next Sync writes the loop again. The reference is valid until AddLoop.
-  LoopRecord& UpdateLoop(uint32_t id);
+  LoopRecord& UpdateLoop(uint32_t id) {
+    if (TFLEAK_RARELY(!loop_is_stale_[id - 1])) loop_is_stale_[id - 1] = stale_loops_.Push(id);
+    return loops_[id - 1];
+  }
 
   // A repeated note is dropped.
-  void Note(NoteKind kind, std::string_view text);
+  TFLEAK_RARE void Note(NoteKind kind, std::string_view text);
   void AddCellLine(CellLineRecord line) { cell_lines_.Push(line); }
   // Dataset ops are written at once: which stage they belong to is worked out offline.
   void AddDatasetOp(uint32_t op);

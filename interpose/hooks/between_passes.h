@@ -3,10 +3,12 @@
 #ifndef TFLEAK_INTERPOSE_HOOKS_BETWEEN_PASSES_H_
 #define TFLEAK_INTERPOSE_HOOKS_BETWEEN_PASSES_H_
 
+#include "capture/hot_path.h"
+
 namespace tfleak {
 
 // Takes BegunPass::between. Call outside malloc, with or without the GIL, before the pass's work.
-void ActBetweenIterations(unsigned between);
+TFLEAK_RARE void ActBetweenIterations(unsigned between);
 
 // Has the capture written by a thread of its own from now on. Call outside malloc.
 void StartFileThread();

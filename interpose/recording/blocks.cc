@@ -1,5 +1,6 @@
 #include "interpose/recording/blocks.h"
 
+#include "capture/hot_path.h"
 #include "interpose/recording/failures.h"
 #include "interpose/recording/recorder.h"
 
@@ -7,11 +8,11 @@ namespace tfleak {
 
 SampleTable live_samples;
 
-void* Track(void* block, size_t size, Domain domain) {
+TFLEAK_HOT void* Track(void* block, size_t size, Domain domain) {
   return TrackDrawn(block, size, DrawSample(size), domain);
 }
 
-void* TrackDrawn(void* block, size_t size, Weight weight, Domain domain) {
+TFLEAK_HOT void* TrackDrawn(void* block, size_t size, Weight weight, Domain domain) {
   constexpr size_t kLeastRegion = 256 << 10;
   constexpr size_t kLeastNotableFailure = 1 << 20;
   if (block == nullptr && size >= kLeastNotableFailure) NoteFailedRequest(size);
@@ -36,7 +37,7 @@ void TrackPoolBlock(const void* pool, const void* block, size_t size) {
   }
 }
 
-Sample UntrackSlowly(uintptr_t key) {
+TFLEAK_HOT Sample UntrackSlowly(uintptr_t key) {
   if (key == 0 || !live_samples.MayHold(key)) return {};
   const RecorderLock recorder;
   return recorder ? recorder->Died(key) : Sample{};

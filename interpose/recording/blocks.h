@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "capture/hot_path.h"
 #include "capture/records.h"
 #include "interpose/recording/sample_table.h"
 #include "interpose/recording/sampler.h"
@@ -28,7 +29,7 @@ void TrackPoolBlock(const void* pool, const void* block, size_t size);
 // sample, or one with no context.
 Sample UntrackSlowly(uintptr_t key);
 inline Sample Untrack(uintptr_t key) {
-  return __builtin_expect(live_samples.MayHoldAtAGlance(key), 0) ? UntrackSlowly(key) : Sample{};
+  return TFLEAK_RARELY(live_samples.MayHoldAtAGlance(key)) ? UntrackSlowly(key) : Sample{};
 }
 
 // Takes Untrack back, after a realloc that failed.
@@ -55,7 +56,7 @@ __attribute__((noinline)) void FreeSlowly(void* block, Function free, Arguments.
 
 template <typename Function, typename... Arguments>
 inline void Free(void* block, const Function& free, Arguments... arguments) {
-  if (__builtin_expect(live_samples.MayHoldAtAGlance(AddressOf(block)), 0)) {
+  if (TFLEAK_RARELY(live_samples.MayHoldAtAGlance(AddressOf(block)))) {
     return FreeSlowly(block, free, arguments...);
   }
   return free(arguments...);

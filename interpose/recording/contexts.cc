@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "capture/hot_path.h"
 #include "interpose/probes/tensorflow/objects.h"
 
 namespace tfleak {
@@ -25,7 +26,8 @@ Contexts::Contexts(Writer& writer, PythonStacks& python, NativeStacks& native, L
       most_(exact ? kMostExactContexts : kMostContexts),
       recent_(exact ? kExactRecentBits : kRecentBits) {}
 
-void Contexts::Read(Domain domain, const void* pool, const Registers& start, Origin& origin) {
+TFLEAK_HOT void Contexts::Read(Domain domain, const void* pool, const Registers& start,
+                               Origin& origin) {
   Catalog& catalog = writer_.catalog();
   ContextRecord& context = origin.context = {domain, python_.Current()};
   if (const uint32_t import = python_.ImportOf(context.python)) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "capture/hot_path.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
@@ -53,7 +54,7 @@ void NoteFailedPoolRequest(const void* pool, FailureRecord failure) {
   if (!expects_failure) Record(Domain::kPool, pool, failure);
 }
 
-bool TakeFailureToExplain() {
+TFLEAK_HOT bool TakeFailureToExplain() {
   if (!unexplained.load(std::memory_order_relaxed) || !unexplained.exchange(false)) return false;
   const uint64_t count = ++failed_calls;
   return count <= kAlwaysExplained || (count & (count - 1)) == 0;

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 
+#include "capture/hot_path.h"
 #include "capture/records.h"
 
 namespace tfleak {
@@ -16,7 +17,7 @@ inline __thread bool expects_failure __attribute__((tls_model("initial-exec")));
 
 // After malloc or one of its kin gave null for a large block. The limit and the use are those of
 // the address space, if that is limited.
-void NoteFailedRequest(size_t size);
+TFLEAK_RARE void NoteFailedRequest(size_t size);
 
 // After a pool gave null. Fills in the clock and the context.
 void NoteFailedPoolRequest(const void* pool, FailureRecord failure);

@@ -11,6 +11,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "capture/hot_path.h"
 #include "capture/writer.h"
 
 namespace tfleak {
@@ -55,7 +56,7 @@ class FileOutput {
   void Release(State to);
   bool ClaimWhenIdle();
   void Write();
-  void WriteInPlace();
+  TFLEAK_RARE void WriteInPlace();
   void RunThread();
 
   Writer& writer_;

@@ -1,5 +1,6 @@
 #include "interpose/recording/free_memory.h"
 
+#include "capture/hot_path.h"
 #include "interpose/system/system.h"
 
 namespace tfleak {
@@ -11,7 +12,7 @@ constexpr double kMostBlocksPerSample = 4096;
 
 }  // namespace
 
-void FreeMemoryGauge::Count(Weight weight, int sign) {
+TFLEAK_HOT void FreeMemoryGauge::Count(Weight weight, int sign) {
   live_bytes_ += sign * static_cast<int64_t>(weight.bytes);
   // A block of size s with weight w has the variance w (w - s), and stands for w / s blocks.
   const auto bytes = static_cast<double>(weight.bytes);

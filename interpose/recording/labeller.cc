@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "capture/hot_path.h"
 #include "capture/python_files.h"
 #include "interpose/probes/tensorflow/objects.h"
 #include "interpose/probes/tensorflow/pools.h"
@@ -16,7 +17,6 @@ namespace {
 // Addresses are never taken out of the indexes, only overwritten, so they start afresh when large.
 constexpr size_t kMostAddresses = 1 << 16;
 constexpr size_t kMostDatasetOps = 1 << 12;
-constexpr uint64_t kStageBits = 0xffff;
 
 void Remember(MappedIndex& index, uint64_t key, uint32_t value) {
   if (index.size() >= kMostAddresses) index.Clear();
@@ -52,7 +52,7 @@ uint32_t Labeller::WaitingCaller(uint32_t likely) const {
   return latest;
 }
 
-void Labeller::Label(ContextRecord& context) {
+TFLEAK_HOT void Labeller::Label(ContextRecord& context) {
   // What a driver's pool takes for itself must not pass for memory that the host's allocator keeps.
   if (context.domain == Domain::kPoolReserve && running_pool != nullptr &&
       running_pool->kind != PoolKind::kHost)
@@ -80,17 +80,6 @@ void Labeller::Label(ContextRecord& context) {
   if (context.python != 0) return;
   const uint32_t caller = WaitingCaller(kernel == 0 ? 0 : kernels_.Find(kernel) & 255);
   context.python = callers_[caller].stack.load(std::memory_order_relaxed);
-}
-
-void Labeller::BeginCall(uint32_t stack) {
-  uint32_t& slot = this_thread.labels.caller_slot;
-  if (slot == 0) slot = caller_count_++ % kCallers + 1;
-  callers_[slot].stack.store(stack, std::memory_order_relaxed);
-  callers_[slot].began = ++calls_;
-}
-
-void Labeller::EndCall() {
-  callers_[this_thread.labels.caller_slot].stack.store(0, std::memory_order_relaxed);
 }
 
 void Labeller::KernelMade(uintptr_t kernel) {
@@ -144,18 +133,6 @@ uint32_t Labeller::StageOf(uint64_t key, std::string_view path, bool is_new) {
   recent_[(key >> 16) % kRecentIterators].store((key & ~kStageBits) | stage,
                                                 std::memory_order_relaxed);
   return stage;
-}
-
-uint32_t Labeller::RecentStageOf(uint64_t key) const {
-  const uint64_t entry = recent_[(key >> 16) % kRecentIterators].load(std::memory_order_relaxed);
-  return (entry ^ key) <= kStageBits ? entry & kStageBits : 0;
-}
-
-void Labeller::CountElement(uint32_t stage) {
-  if (stage <= kMostStages) elements_[stage].fetch_add(1, std::memory_order_relaxed);
-  const uint32_t stack =
-      callers_[this_thread.labels.caller_slot].stack.load(std::memory_order_relaxed);
-  if (stack != 0) reader_.store(stack, std::memory_order_relaxed);
 }
 
 bool Labeller::HasNewCellFrame() {

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "capture/writer.h"
+#include "interpose/system/thread_state.h"
 
 namespace tfleak {
 
@@ -50,6 +51,7 @@ class Labeller {
   static constexpr uint32_t kCallers = 64;
   static constexpr uint32_t kMostStages = 1024;
   static constexpr uint32_t kRecentIterators = 2048;
+  static constexpr uint64_t kStageBits = 0xffff;
 
   struct Caller {
     std::atomic<uint32_t> stack{0};
@@ -74,6 +76,29 @@ class Labeller {
   std::atomic<uint32_t> reader_{0};  // The stack of the latest call that read from a pipeline.
   char path_[1024] = {};
 };
+
+inline void Labeller::BeginCall(uint32_t stack) {
+  uint32_t& slot = this_thread.labels.caller_slot;
+  if (slot == 0) slot = caller_count_++ % kCallers + 1;
+  callers_[slot].stack.store(stack, std::memory_order_relaxed);
+  callers_[slot].began = ++calls_;
+}
+
+inline void Labeller::EndCall() {
+  callers_[this_thread.labels.caller_slot].stack.store(0, std::memory_order_relaxed);
+}
+
+inline uint32_t Labeller::RecentStageOf(uint64_t key) const {
+  const uint64_t entry = recent_[(key >> 16) % kRecentIterators].load(std::memory_order_relaxed);
+  return (entry ^ key) <= kStageBits ? entry & kStageBits : 0;
+}
+
+inline void Labeller::CountElement(uint32_t stage) {
+  if (stage <= kMostStages) elements_[stage].fetch_add(1, std::memory_order_relaxed);
+  const uint32_t stack =
+      callers_[this_thread.labels.caller_slot].stack.load(std::memory_order_relaxed);
+  if (stack != 0) reader_.store(stack, std::memory_order_relaxed);
+}
 
 }  // namespace tfleak
 

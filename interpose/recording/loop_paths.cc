@@ -29,15 +29,7 @@ bool ContainsAny(std::string_view name, const std::string_view (&parts)[kCount])
 
 }  // namespace
 
-uint32_t LoopPaths::Find(uint32_t stack) {
-  if (stack == 0) return 0;
-  return recent_numbers_.Get(Mix(0, stack), [&] {
-    const uint32_t number = numbers_.Find(stack);
-    return number != 0 ? number : Add(stack);
-  });
-}
-
-__attribute__((noinline)) uint32_t LoopPaths::Add(uint32_t stack) {
+uint32_t LoopPaths::Add(uint32_t stack) {
   size_t depth = stacks_.depth();
   uint32_t node = stack;
   for (; depth > 0 && node != 0; node = writer_.catalog().Get<NodeRecord>(node).caller)
@@ -51,12 +43,6 @@ __attribute__((noinline)) uint32_t LoopPaths::Add(uint32_t stack) {
   if (!ends_.Push(levels_.size())) return 0;
   numbers_.Set(stack, ends_.size());
   return ends_.size();
-}
-
-LoopPaths::Path LoopPaths::Get(uint32_t number) const {
-  if (number == 0) return {};
-  const uint32_t begin = number == 1 ? 0 : ends_[number - 2];
-  return {levels_.begin() + begin, ends_[number - 1] - begin};
 }
 
 LoopPaths::Frame LoopPaths::Describe(size_t depth) {

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "capture/hot_path.h"
 #include "capture/python_files.h"
 #include "capture/recent_ids.h"
 #include "capture/writer.h"
@@ -55,7 +56,7 @@ class LoopPaths {
   Path Get(uint32_t number) const;
 
   // The id of the loop with this key, which is added if need be. 0 if there are too many.
-  uint32_t LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits);
+  TFLEAK_RARE uint32_t LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits);
   LoopTraits TraitsOf(uint32_t loop) const { return traits_[loop - 1]; }
 
   // The RunningOrder of a frame of some stack that Find has been given.
@@ -87,7 +88,7 @@ class LoopPaths {
     bool calls_native_loop;
   };
 
-  uint32_t Add(uint32_t stack);
+  TFLEAK_RARE uint32_t Add(uint32_t stack);
   Frame Describe(size_t depth);
   uint64_t KeyOf(uint32_t frame_id) const;
   void AddLevels(const Frame& frame, Surroundings& around);
@@ -106,6 +107,20 @@ class LoopPaths {
   MappedVector<uint64_t> orders_;
   uint32_t nodes_[PythonStacks::kMostFrames] = {};
 };
+
+inline uint32_t LoopPaths::Find(uint32_t stack) {
+  if (stack == 0) return 0;
+  return recent_numbers_.Get(Mix(0, stack), [this, stack] {
+    const uint32_t number = numbers_.Find(stack);
+    return number != 0 ? number : Add(stack);
+  });
+}
+
+inline LoopPaths::Path LoopPaths::Get(uint32_t number) const {
+  if (number == 0) return {};
+  const uint32_t begin = number == 1 ? 0 : ends_[number - 2];
+  return {levels_.begin() + begin, ends_[number - 1] - begin};
+}
 
 }  // namespace tfleak
 

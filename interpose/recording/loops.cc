@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "capture/hot_path.h"
 #include "capture/loop_choice.h"
 #include "interpose/probes/python/iterators.h"
 #include "interpose/system/thread_state.h"
@@ -32,14 +33,15 @@ bool Loops::NoteOp(uint32_t stack, uint32_t op, bool helper_op) {
   LoopPosition& position = this_thread.loop;
   const bool goes_on = position.op_was_helper && stack == position.stack;
   const bool again = goes_on && op == position.op;
-  if (goes_on && !helper_op && position.helper_came_again) preparing_stacks_.Set(Mix(stack, 1), 1);
+  if (TFLEAK_RARELY(goes_on && !helper_op && position.helper_came_again))
+    preparing_stacks_.Set(Mix(stack, 1), 1);
   position.helper_came_again = again || (goes_on && helper_op && position.helper_came_again);
   position.op = op;
   position.op_was_helper = helper_op;
   return !goes_on || (again && preparing_stacks_.Find(Mix(stack, 1)) == 0);
 }
 
-Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
+TFLEAK_HOT Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
   LoopPosition& position = this_thread.loop;
   const uint32_t number = stack == position.stack ? position.path : paths_.Find(stack);
   const LoopPaths::Path path = paths_.Get(number);
@@ -48,7 +50,8 @@ Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
                     NoteOp(stack, op, helper_op)};
   // A thread's first call outside all loops is a pass too: native code may start a thread for each.
   const bool first = position.nanos == 0;
-  const Movement movement = first ? Movement{0, path.size == 0 ? 1U : 0U, 0} : Follow(calls);
+  const Movement movement =
+      TFLEAK_RARELY(first) ? Movement{0, path.size == 0 ? 1U : 0U, 0} : Follow(calls);
   if (position.begun_loop != 0) RestorePass(calls, movement);
   DropEmptyFetch(path, movement);
 
@@ -83,7 +86,7 @@ Loops::Movement Loops::Follow(const Calls& calls) {
   bool may_repeat = true;
   for (size_t i = 0; i < calls.common; ++i) {
     const LoopLevel& level = calls.levels[i];
-    if (level.pass != PassKind::kIteration) {
+    if (TFLEAK_RARELY(level.pass != PassKind::kIteration)) {
       const bool may_come_again =
           level.pass == PassKind::kPooledCall || level.pass == PassKind::kCoroutine;
       if (i < kReadings && position.readings[i].iterator != IdentityOf(level)) {
@@ -121,10 +124,11 @@ Loops::Movement Loops::Follow(const Calls& calls) {
 Loops::Fork Loops::Compare(const Calls& calls) {
   const uint32_t last = this_thread.loop.stack;
   if (calls.stack == last) return {PythonStacks::kMostFrames, calls.repeats};
-  const uint32_t packed = recent_forks_.Get(Mix(last, calls.stack), [&] {
-    const Fork fork = FindFork(last, calls.stack);
-    return static_cast<uint32_t>(4 * fork.depth + (fork.went_back ? 2 : 0) + 1);
-  });
+  const uint32_t packed =
+      recent_forks_.Get(Mix(last, calls.stack), [this, last, now = calls.stack] {
+        const Fork fork = FindFork(last, now);
+        return static_cast<uint32_t>(4 * fork.depth + (fork.went_back ? 2 : 0) + 1);
+      });
   return {packed / 4, (packed & 2) != 0};
 }
 
@@ -157,11 +161,14 @@ uintptr_t Loops::IdentityOf(const LoopLevel& level) const {
 
 // Coroutines take turns on one thread, so a call follows on from the last one of its own coroutine.
 void Loops::SwitchCoroutine(LoopPaths::Path path) {
-  LoopPosition& position = this_thread.loop;
   size_t level = 0;
   while (level < path.size && path.levels[level].pass != PassKind::kCoroutine) ++level;
   const uintptr_t coroutine = level == path.size ? 0 : IdentityOf(path.levels[level]);
-  if (coroutine == position.coroutine) return;
+  if (coroutine != this_thread.loop.coroutine) Resume(coroutine, path, level);
+}
+
+void Loops::Resume(uintptr_t coroutine, LoopPaths::Path path, size_t level) {
+  LoopPosition& position = this_thread.loop;
   if (const uint32_t at = position.coroutine == 0 ? 0 : suspended_at_.Find(position.coroutine)) {
     suspended_[at - 1] = position;
   } else if (position.coroutine != 0) {
@@ -198,7 +205,7 @@ void Loops::RestorePass(const Calls& calls, const Movement& movement) {
 // That shows when the loop is left without a call from its body.
 void Loops::DropEmptyFetch(LoopPaths::Path path, const Movement& movement) {
   LoopPosition& position = this_thread.loop;
-  if (const uint32_t loop = position.fetching_loop) {
+  if (const uint32_t loop = position.fetching_loop; TFLEAK_RARELY(loop != 0)) {
     const LoopLevel* const end = path.levels + std::min(path.size, movement.first_entered);
     const LoopLevel* const level =
         std::find_if(path.levels, end, [&](const LoopLevel& one) { return one.loop == loop; });

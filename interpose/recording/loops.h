@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "capture/hot_path.h"
 #include "capture/writer.h"
 #include "interpose/recording/loop_paths.h"
 #include "interpose/recording/python_stacks.h"
@@ -63,8 +64,9 @@ class Loops {
   Movement Follow(const Calls& calls);
   Fork Compare(const Calls& calls);
   Fork FindFork(uint32_t from_stack, uint32_t to_stack);
-  uintptr_t IdentityOf(const LoopLevel& level) const;
+  __attribute__((noinline)) uintptr_t IdentityOf(const LoopLevel& level) const;
   void SwitchCoroutine(LoopPaths::Path path);
+  TFLEAK_RARE void Resume(uintptr_t coroutine, LoopPaths::Path path, size_t level);
   void RestorePass(const Calls& calls, const Movement& movement);
   void DropEmptyFetch(LoopPaths::Path path, const Movement& movement);
   void AddTime(const LoopLevel& level, uint64_t elapsed, uint64_t now);

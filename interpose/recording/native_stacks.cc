@@ -7,6 +7,7 @@
 #include <iterator>
 #include <utility>
 
+#include "capture/hot_path.h"
 #include "interpose/system/raw_memory.h"
 
 namespace tfleak {
@@ -27,14 +28,14 @@ inline void Pop(FrameRule rule, uintptr_t top, Registers& registers) {
 
 // Moves to the caller by a rule that needs no libunwind. Returns false at the end of the stack.
 inline bool StepOut(FrameRule rule, uintptr_t stack_top, Registers& registers) {
-  if (__builtin_expect(rule.kind == FrameRule::kAboveSp, 1)) {
+  if (TFLEAK_USUALLY(rule.kind == FrameRule::kAboveSp)) {
     const uintptr_t top = registers.sp + uintptr_t{8} * rule.words;
     if (top > stack_top) return false;
     Pop(rule, top, registers);
     return true;
   }
   if (registers.bp < registers.sp || registers.bp > stack_top - 16) return false;
-  if (__builtin_expect(rule.kind == FrameRule::kAboveBp, 1)) {
+  if (TFLEAK_USUALLY(rule.kind == FrameRule::kAboveBp)) {
     registers = {Load(registers.bp + 8), registers.bp + 16, Load(registers.bp)};
     return true;
   }
@@ -48,7 +49,7 @@ inline bool StepOut(FrameRule rule, uintptr_t stack_top, Registers& registers) {
 
 }  // namespace
 
-void NativeStacks::Walk(Registers registers, bool in_python, NativeStack& stack) {
+TFLEAK_HOT void NativeStacks::Walk(Registers registers, bool in_python, NativeStack& stack) {
   stack.hash = stack.depth = 0;
   const StackBounds bounds = ThreadStack();
   if (!bounds.Contains(registers.sp)) return;
@@ -62,7 +63,7 @@ void NativeStacks::Walk(Registers registers, bool in_python, NativeStack& stack)
     // Each site leads to the next, so their cache misses would otherwise come one after another.
     __builtin_prefetch(&recent_[site.ahead]);
     recent_[std::exchange(behind[step % kLookAhead], place)].ahead = place;
-    if (__builtin_expect(site.ip != registers.ip, 0) && !Learn(registers.ip, site)) break;
+    if (TFLEAK_RARELY(site.ip != registers.ip) && !Learn(registers.ip, site)) break;
     if (site.role == kInterpreterLoop && in_python) break;
     const FrameRule rule = site.rule;
     const unsigned interpreter = count < kInterpreterFramesKept ? 1U << kInterpreter : 0;

@@ -10,6 +10,7 @@
 #include <cstdint>
 
 #include "capture/catalog.h"
+#include "capture/hot_path.h"
 #include "interpose/recording/stack_index.h"
 #include "interpose/system/frame_rule.h"
 #include "interpose/system/loaded_module.h"
@@ -71,11 +72,11 @@ class NativeStacks {
     uintptr_t loop_end;
   };
 
-  void ForgetUnloaded();
+  TFLEAK_RARE void ForgetUnloaded();
   Site* FindSite(uintptr_t ip);
   const KnownModule* FindModule(uintptr_t ip);
-  bool Learn(uintptr_t ip, RecentSite& recent);
-  bool StepOutSlowly(RecentSite& recent, Registers& registers);
+  __attribute__((noinline)) bool Learn(uintptr_t ip, RecentSite& recent);
+  TFLEAK_RARE bool StepOutSlowly(RecentSite& recent, Registers& registers);
   void ForgetSites();
 
   Catalog& catalog_;

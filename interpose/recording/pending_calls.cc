@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "capture/hot_path.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/system/system.h"
 
@@ -19,16 +20,16 @@ void EnablePendingCalls(bool (*queue)(), unsigned setup) {
   unfinished_setup = setup;
 }
 
-bool RequestPendingWork(unsigned work) {
+TFLEAK_RARE bool RequestPendingWork(unsigned work) {
   if (queue_call == nullptr || !OnMainThread() || !python.running()) return false;
   if (requested.fetch_or(work) != 0 || queue_call()) return true;
   requested = 0;
   return false;
 }
 
-bool RequestSetup(unsigned work) {
+TFLEAK_HOT bool RequestSetup(unsigned work) {
   work &= unfinished_setup.load(std::memory_order_relaxed);
-  return work != 0 && RequestPendingWork(work);
+  return TFLEAK_RARELY(work != 0) && RequestPendingWork(work);
 }
 
 void AddSetup(unsigned work) { unfinished_setup |= work; }

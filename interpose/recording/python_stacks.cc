@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "capture/hot_path.h"
 #include "interpose/probes/python/code.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/system/raw_memory.h"
@@ -40,10 +41,10 @@ uint64_t KeyOf(const PythonLayout& layout, uintptr_t code) {
 
 }  // namespace
 
-uint32_t PythonStacks::Current() {
+TFLEAK_HOT uint32_t PythonStacks::Current() {
   const size_t last_depth = std::exchange(depth_, 0);
-  if (stopped_ || failed_ || python.layout == nullptr || !python.running()) return 0;
-  const size_t count = careful_frames_ > 0 ? Walk<true>() : Walk<false>();
+  if (TFLEAK_RARELY(stopped_ || failed_ || python.layout == nullptr || !python.running())) return 0;
+  const size_t count = careful_frames_ > 0 ? WalkCarefully() : Walk<false>();
   // Most of a stack is that of the last call, whose keys and hashes still hold.
   const Seen* const outermost = seen_ + count - 1;
   size_t same = 0;
@@ -71,6 +72,8 @@ uint32_t PythonStacks::Current() {
   if (node >= first_new_node) NoteImports(first_new_node);
   return last_node_ = node;
 }
+
+size_t PythonStacks::WalkCarefully() { return Walk<true>(); }
 
 // Fills `seen_`, innermost first, and returns how many there are.
 template <bool kCareful>
@@ -101,14 +104,14 @@ size_t PythonStacks::Walk() {
       return 0;
     }
     // A frame that is being built or torn down may have no code.
-    if (code == 0 || Load(code + kObjectType) != code_type) continue;
+    if (TFLEAK_RARELY(code == 0 || Load(code + kObjectType) != code_type)) continue;
     const int instruction = InstructionOf(layout, frame, code);
-    if (instruction < 0) continue;
+    if (TFLEAK_RARELY(instruction < 0)) continue;
     seen_[count < kMostFrames ? count : kHalf + count % kHalf] = {
         frame, code, GlanceAt(layout, code), instruction};
     ++count;
   }
-  if (count > kMostFrames)
+  if (TFLEAK_RARELY(count > kMostFrames))
     std::rotate(seen_ + kHalf, seen_ + kHalf + count % kHalf, seen_ + kMostFrames);
   return std::min(count, kMostFrames);
 }

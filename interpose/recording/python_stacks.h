@@ -9,6 +9,7 @@
 #include <cstdint>
 
 #include "capture/catalog.h"
+#include "capture/hot_path.h"
 #include "capture/python_files.h"
 #include "interpose/probes/python/layout.h"
 #include "interpose/recording/stack_index.h"
@@ -66,9 +67,10 @@ class PythonStacks {
 
   template <bool kCareful>
   size_t Walk();
+  TFLEAK_RARE size_t WalkCarefully();
   bool LooksLikeCode(uintptr_t code);
   uint32_t InternString(uintptr_t string);
-  void NoteImports(size_t first_new_node);
+  TFLEAK_RARE void NoteImports(size_t first_new_node);
 
   Catalog& catalog_;
   StackIndex index_;

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "capture/hot_path.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/probes/tensorflow/objects.h"
 #include "interpose/recording/blocks.h"
@@ -50,7 +51,7 @@ uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
 
 // A thread's stack may be too small for an origin, so it goes where the next newborn's will.
 const Origin& Recorder::ReadOrigin(Domain domain, const void* pool, const Registers& start) {
-  if (newborns_.full()) NameNewborns();
+  if (TFLEAK_RARELY(newborns_.full())) NameNewborns();
   contexts_.Read(domain, pool, start, newborns_.Next());
   return newborns_.Next();
 }
@@ -64,8 +65,8 @@ void Recorder::NameNewborns() {
   });
 }
 
-void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool,
-                    const Registers& start) {
+TFLEAK_HOT void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain,
+                               const void* pool, const Registers& start) {
   if (phase_ != Phase::kRunning) return;
   live_samples.Prefetch(key);
   notable_ = notable_ || python.running();
@@ -120,7 +121,7 @@ void Recorder::AddSample(uintptr_t key, Sample sample) {
   if (Newborns::IsTicket(sample.context)) newborns_.Remove(sample.context);
 }
 
-Sample Recorder::Died(uintptr_t key) {
+TFLEAK_HOT Sample Recorder::Died(uintptr_t key) {
   Sample sample{};
   if (!live_samples.Remove(key, sample) || phase_ > Phase::kScriptEnded) return {};
   Account(key, sample, -1);
@@ -135,7 +136,7 @@ void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
   const Domain domain = DomainOf(sample.context);
   if (domain == Domain::kHeap || domain == Domain::kPythonLarge)
     gauges_.free_memory().Count(sample.weight(), sign);
-  if (sign < 0 && sample.bytes == 0) mappings_.RemoveAt(key);
+  if (TFLEAK_RARELY(sign < 0 && sample.bytes == 0)) mappings_.RemoveAt(key);
   if (Newborns::IsTicket(sample.context)) {
     if (sign < 0) newborns_.Remove(sample.context);
     return;
@@ -144,13 +145,14 @@ void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
   writer_.history().Died(sample.context, sample.birth, sample.weight(), this_thread.collecting);
 }
 
-BegunPass Recorder::Step(uint32_t op, bool helper_op) {
+TFLEAK_HOT BegunPass Recorder::Step(uint32_t op, bool helper_op) {
   if (phase_ != Phase::kRunning) return {};
   const uint64_t now = Now();
   ++steps_;
   const uint32_t stack = python_.Current();
   labeller_.BeginCall(stack);
-  BegunPass begun = BeginPasses(loops_.Step(stack, op, helper_op, now), now);
+  const Passes passes = loops_.Step(stack, op, helper_op, now);
+  BegunPass begun = passes.count == 0 ? BegunPass{} : BeginPasses(passes, now);
   if (!std::exchange(wanted_thread_, true)) begun.between |= kStartThread;
   return begun;
 }
@@ -273,7 +275,10 @@ void Recorder::Tick(uint64_t now, bool urgent) {
                                 ? kLongestSyncInterval
                                 : std::clamp(now / 64, kShortestSyncInterval, kLongestSyncInterval);
   const bool due = urgent || now - last_point_ >= interval || (!in_loop && GrewFast(now));
-  if (!due || StackRoom() < kStackForPoint) return;
+  if (due && StackRoom() >= kStackForPoint) MeasureByTime(now);
+}
+
+void Recorder::MeasureByTime(uint64_t now) {
   AddPoint(PointKind::kOrdinary, now);
   Sync(now);
   if (output_.disk_is_slow() && !output_.has_thread()) RequestPendingWork(kStartFileThread);

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "capture/hot_path.h"
 #include "capture/writer.h"
 #include "interpose/recording/contexts.h"
 #include "interpose/recording/file_output.h"
@@ -59,7 +60,7 @@ class Recorder {
   // A block of a library's own allocator. The mapping that it lies in counts as that pool's
   // reserve.
   void BornInArena(uintptr_t address, size_t size, Weight weight, std::string_view pool);
-  void RegionBorn(uintptr_t address, size_t size);
+  TFLEAK_RARE void RegionBorn(uintptr_t address, size_t size);
   void Mapped(uintptr_t address, size_t size, Domain domain);
   // Gives the sample, or one with no context.
   Sample Died(uintptr_t key);
@@ -68,7 +69,7 @@ class Recorder {
 
   BegunPass Step(uint32_t op, bool helper_op);
   BegunPass Mark(std::string_view name);
-  void RetractPass(uint32_t loop);
+  TFLEAK_RARE void RetractPass(uint32_t loop);
 
   void FullCollectionEnded();
   // Only the interpreter's own last collection, which follows, is still recorded.
@@ -124,17 +125,18 @@ class Recorder {
   enum class Urgency { kSoon, kNow, kLast };
 
   const Origin& ReadOrigin(Domain domain, const void* pool, const Registers& start);
-  void NameNewborns();
+  __attribute__((noinline)) void NameNewborns();
   void AddSample(uintptr_t key, Sample sample);
   Domain DomainOf(uint32_t context) const {
     return Newborns::IsTicket(context) ? Newborns::DomainOf(context) : contexts_.DomainOf(context);
   }
   void Account(uintptr_t key, const Sample& sample, int sign);
-  BegunPass BeginPasses(const Passes& passes, uint64_t now);
+  __attribute__((noinline)) BegunPass BeginPasses(const Passes& passes, uint64_t now);
   unsigned CountTowardsStop(const LoopRecord& loop, LoopTraits traits);
   void NoteMissedStop();
   bool GrewFast(uint64_t now) const;
   void Tick(uint64_t now, bool urgent);
+  TFLEAK_RARE void MeasureByTime(uint64_t now);
   void AddPoint(PointKind kind, uint64_t now, bool routine = false);
   void Sync(uint64_t now, Urgency urgency = Urgency::kSoon);
   void RetireIfFailed();

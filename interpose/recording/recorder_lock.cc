@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cerrno>
 
+#include "capture/hot_path.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
@@ -22,7 +23,7 @@ constexpr int kPatienceSeconds = 20;
 std::atomic<int> state;
 std::atomic<uint32_t> recordings_ended;
 
-bool Acquire(RecorderLock::Patience patience) {
+TFLEAK_RARE bool Contend(RecorderLock::Patience patience) {
   for (int spin = 0; spin < kSpins; ++spin) {
     int expected = kFree;
     if (state.load(std::memory_order_relaxed) == kFree &&
@@ -43,6 +44,12 @@ bool Acquire(RecorderLock::Patience patience) {
   return true;
 }
 
+bool Acquire(RecorderLock::Patience patience) {
+  int expected = kFree;
+  return state.compare_exchange_strong(expected, kHeld, std::memory_order_acquire) ||
+         Contend(patience);
+}
+
 void Release() {
   if (state.exchange(kFree, std::memory_order_release) == kContended) Wake(state, 1);
 }
@@ -50,7 +57,7 @@ void Release() {
 // The ids that a thread has kept mean nothing to a later recorder.
 void ForgetEarlierRecordings() {
   const uint32_t ended = recordings_ended.load(std::memory_order_relaxed);
-  if (this_thread.recording == ended) return;
+  if (TFLEAK_USUALLY(this_thread.recording == ended)) return;
   this_thread.recording = ended;
   Labels& labels = this_thread.labels;
   labels.step_op = labels.caller_slot = labels.stage = labels.dataset = 0;
@@ -70,23 +77,23 @@ void ResetRecorderLock() {
   state = kFree;
 }
 
-RecorderLock::RecorderLock(Patience patience) {
-  if (CurrentRecorder() == nullptr || this_thread.busy) return;
+TFLEAK_HOT RecorderLock::RecorderLock(Patience patience) {
+  if (TFLEAK_RARELY(CurrentRecorder() == nullptr || this_thread.busy)) return;
   error_ = errno;
-  if (const size_t room = StackRoom(); room != 0 && room < kStackNeeded) return;
+  if (const size_t room = StackRoom(); TFLEAK_RARELY(room != 0 && room < kStackNeeded)) return;
   this_thread.busy = true;
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (Acquire(patience)) {
     recorder_ = CurrentRecorder();  // The recording may have ended during the wait.
     ForgetEarlierRecordings();
-    if (recorder_ != nullptr) return;
+    if (TFLEAK_USUALLY(recorder_ != nullptr)) return;
     Release();
   }
   this_thread.busy = false;
   errno = error_;
 }
 
-RecorderLock::~RecorderLock() {
+TFLEAK_HOT RecorderLock::~RecorderLock() {
   if (recorder_ == nullptr) return;
   Release();
   recorder_->output().WriteIfDue();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "capture/hot_path.h"
 #include "capture/mapped.h"
 
 namespace tfleak {
@@ -55,7 +56,7 @@ void Advance(std::atomic<uint64_t>& version) {
 
 }  // namespace
 
-bool SampleTable::MayHold(uintptr_t key) const {
+TFLEAK_HOT bool SampleTable::MayHold(uintptr_t key) const {
   // A key is in the large table before it leaves the nursery, so the nursery is asked first.
   if (nursery_[CradleOf(key)].key.load(std::memory_order_acquire) == key) return true;
   const uint64_t version = version_.load(std::memory_order_acquire);
@@ -65,7 +66,7 @@ bool SampleTable::MayHold(uintptr_t key) const {
          version != version_.load(std::memory_order_acquire);
 }
 
-bool SampleTable::Insert(uintptr_t key, const Sample& sample) {
+TFLEAK_HOT bool SampleTable::Insert(uintptr_t key, const Sample& sample) {
   Cradle& cradle = nursery_[CradleOf(key)];
   const uintptr_t elder = cradle.key.load(std::memory_order_relaxed);
   if (elder != 0 && !InsertOld(elder, cradle.sample)) return false;
@@ -76,7 +77,7 @@ bool SampleTable::Insert(uintptr_t key, const Sample& sample) {
   return true;
 }
 
-bool SampleTable::Remove(uintptr_t key, Sample& sample) {
+TFLEAK_HOT bool SampleTable::Remove(uintptr_t key, Sample& sample) {
   Cradle& cradle = nursery_[CradleOf(key)];
   const uintptr_t young = cradle.key.load(std::memory_order_relaxed);
   if (young == key) {

@@ -14,6 +14,7 @@
 #include <cstdint>
 
 #include "capture/history.h"
+#include "capture/hot_path.h"
 
 namespace tfleak {
 
@@ -83,7 +84,7 @@ class SampleTable {
   bool RemoveOld(uintptr_t key, Sample& sample);
   void Mark(uintptr_t key);
   void Unmark(uintptr_t key);
-  bool Grow();
+  TFLEAK_RARE bool Grow();
 
   // Which places hold a key. `free` reads only this, which stays in the processor's cache.
   alignas(4096) std::atomic<uint64_t> in_use_[kWords];

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "capture/hot_path.h"
 #include "interpose/system/system.h"
 
 namespace tfleak {
@@ -75,7 +76,7 @@ int64_t DrawCountdown(float mean) {
 
 }  // namespace
 
-Weight DrawSample(size_t size) {
+TFLEAK_HOT Weight DrawSample(size_t size) {
   if (size > kLargestBlock) return {};
   const int size_class = SizeClass(size);
   int64_t& countdown = this_thread.sampler.countdown[size_class];
@@ -109,7 +110,7 @@ void SamplingBudget::StopSampling() {
   for (auto& mean : means) mean.store(kOff, std::memory_order_relaxed);
 }
 
-void SamplingBudget::CountDeath(int size_class, uint64_t now) {
+TFLEAK_HOT void SamplingBudget::CountDeath(int size_class, uint64_t now) {
   Window& window = windows_[size_class];
   if (!adapt_ || keep_fine_) return;
   // A death counts in full only at the T that the class would have without its allowance.

@@ -12,6 +12,7 @@
 #include <cstdint>
 
 #include "capture/history.h"
+#include "capture/hot_path.h"
 #include "interpose/system/thread_state.h"
 
 namespace tfleak {
@@ -25,8 +26,8 @@ constexpr int SizeClass(size_t size) {
 
 // The fast path. If it returns false, DrawSample must follow.
 inline bool PassesUnsampled(size_t size) {
-  return __builtin_expect(size <= kSmallBlock, 1) &&
-         __builtin_expect((this_thread.sampler.countdown[0] -= static_cast<int64_t>(size)) > 0, 1);
+  return TFLEAK_USUALLY(size <= kSmallBlock) &&
+         TFLEAK_USUALLY((this_thread.sampler.countdown[0] -= static_cast<int64_t>(size)) > 0);
 }
 
 // The block's weight; no bytes if it is not picked.
@@ -66,7 +67,7 @@ class SamplingBudget {
 
   // How many doublings the class is excused.
   int Allowance(int size_class) const;
-  void Publish() const;
+  TFLEAK_RARE void Publish() const;
 
   uint64_t mean_bytes_;
   bool adapt_;

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "capture/catalog.h"
+#include "capture/hot_path.h"
 #include "capture/mapped.h"
 #include "capture/recent_ids.h"
 
@@ -30,7 +31,15 @@ class StackIndex {
   uint32_t Intern(const uint64_t* hashes, size_t depth, FrameAt frame_at) {
     if (depth == 0) return 0;
     const uint64_t whole = hashes[depth - 1];
-    if (const uint32_t node = recent_.Get(whole, [&] { return nodes_.Find(whole); })) return node;
+    const uint32_t node = recent_.Get(whole, [this, whole] { return nodes_.Find(whole); });
+    return node != 0 ? node : Add(hashes, depth, frame_at);
+  }
+
+  bool full() const { return nodes_.size() >= most_nodes_; }
+
+ private:
+  template <typename FrameAt>
+  TFLEAK_RARE uint32_t Add(const uint64_t* hashes, size_t depth, FrameAt frame_at) {
     size_t known = depth - 1;
     uint32_t node = 0;
     while (known > 0 && (node = nodes_.Find(hashes[known - 1])) == 0) --known;
@@ -41,9 +50,6 @@ class StackIndex {
     return node;
   }
 
-  bool full() const { return nodes_.size() >= most_nodes_; }
-
- private:
   Catalog& catalog_;
   size_t most_nodes_;
   MappedIndex nodes_;

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "capture/hot_path.h"
 #include "interpose/system/thread_state.h"
 
 namespace tfleak {
@@ -45,9 +46,9 @@ struct StackBounds {
   uintptr_t high;
   bool Contains(uintptr_t address) const { return address >= low && address < high; }
 };
-void FindThreadStack();
+TFLEAK_RARE void FindThreadStack();
 inline StackBounds ThreadStack() {
-  if (__builtin_expect(this_thread.stack_high == 0, 0)) FindThreadStack();
+  if (TFLEAK_RARELY(this_thread.stack_high == 0)) FindThreadStack();
   return {this_thread.stack_low, this_thread.stack_high};
 }
 

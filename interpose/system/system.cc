@@ -11,6 +11,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "capture/hot_path.h"
 #include "capture/mapped.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/thread_state.h"
@@ -26,7 +27,7 @@ uint64_t Nanos(clockid_t clock) {
 
 }  // namespace
 
-uint64_t MonotonicNanos() { return Nanos(CLOCK_MONOTONIC); }
+TFLEAK_HOT uint64_t MonotonicNanos() { return Nanos(CLOCK_MONOTONIC); }
 
 uint64_t ThreadCpuNanos() { return Nanos(CLOCK_THREAD_CPUTIME_ID); }
 

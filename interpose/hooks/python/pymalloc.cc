@@ -1,5 +1,6 @@
 #include "interpose/hooks/python/pymalloc.h"
 
+#include "capture/hot_path.h"
 #include "interpose/probes/python/iterators.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/recording/blocks.h"
@@ -55,7 +56,7 @@ __attribute__((noinline)) void* NewObjectSlowly(size_t size, Function allocate,
 
 template <typename Function, typename... Arguments>
 void* NewObject(size_t size, Function allocate, Arguments... arguments) {
-  if (__builtin_expect(size <= kLargestSmallObject && PassesUnsampled(size), 1))
+  if (TFLEAK_USUALLY(size <= kLargestSmallObject && PassesUnsampled(size)))
     return allocate(arguments...);
   return NewObjectSlowly(size, allocate, arguments...);
 }

@@ -69,7 +69,7 @@ int CopyCellLines(void*) {
 }  // namespace
 
 void RequestCellLines() {
-  if (!this_thread.loop.in_cell || requested) return;
+  if (requested) return;
   if (const RecorderLock recorder; !recorder || !recorder->labeller().HasNewCellFrame()) return;
   if (py::IsBound() && !requested.exchange(true) &&
       api.add_pending_call(CopyCellLines, nullptr) != 0)

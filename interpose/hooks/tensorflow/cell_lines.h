@@ -4,10 +4,12 @@
 #ifndef TFLEAK_INTERPOSE_HOOKS_TENSORFLOW_CELL_LINES_H_
 #define TFLEAK_INTERPOSE_HOOKS_TENSORFLOW_CELL_LINES_H_
 
+#include "capture/hot_path.h"
+
 namespace tfleak {
 
-// For each step, outside malloc and without the recorder's lock. One load if no cell is running.
-void RequestCellLines();
+// For each step in a cell, outside malloc and without the recorder's lock.
+TFLEAK_RARE void RequestCellLines();
 
 }  // namespace tfleak
 

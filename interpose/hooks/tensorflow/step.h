@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "capture/hot_path.h"
 #include "interpose/hooks/between_passes.h"
 #include "interpose/recording/recorder.h"
 #include "interpose/system/raw_memory.h"
@@ -20,7 +21,8 @@ inline std::atomic<bool> tensorflow_was_called;
 class StepScope {
  public:
   StepScope(std::string_view op, uintptr_t dataset_handle) : outer_(this_thread.labels) {
-    if (!tensorflow_was_called.load(std::memory_order_relaxed)) tensorflow_was_called = true;
+    if (TFLEAK_RARELY(!tensorflow_was_called.load(std::memory_order_relaxed)))
+      tensorflow_was_called = true;
     Labels& labels = this_thread.labels;
     is_step_ =
         labels.step_frame <= AddressOf(this) && labels.kernel_count == 0 && labels.stage == 0;

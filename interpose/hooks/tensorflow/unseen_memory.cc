@@ -4,6 +4,7 @@
 #include <atomic>
 #include <iterator>
 
+#include "capture/hot_path.h"
 #include "interpose/probes/tensorflow/objects.h"
 #include "interpose/probes/tensorflow/pools.h"
 #include "interpose/recording/recorder.h"
@@ -41,7 +42,7 @@ bool IsAccelerator(uintptr_t device) {
   const uintptr_t table = Load(device);
   for (std::atomic<uintptr_t>& known : device_classes) {
     uintptr_t entry = known.load(std::memory_order_relaxed);
-    if (entry == 0) {
+    if (TFLEAK_RARELY(entry == 0)) {
       const auto is = [&](std::string_view name) { return IsInstanceOf(device, name); };
       known = entry =
           table + (std::any_of(std::begin(kAccelerators), std::end(kAccelerators), is) ? 1 : 0);
@@ -51,25 +52,11 @@ bool IsAccelerator(uintptr_t device) {
   return false;
 }
 
-void NoteUnseen(NoteKind kind, std::string_view text) {
+TFLEAK_RARE void NoteUnseen(NoteKind kind, std::string_view text) {
   if (const RecorderLock recorder; recorder) recorder->Note(kind, text);
 }
 
-}  // namespace
-
-void CheckForUnknownAllocator(uintptr_t device) {
-  if (device == 0 || HasDevicePool() || !IsAccelerator(device)) return;
-  if (++kernels_without_pool != kernels_to_allow) return;
-  NoteUnseen(NoteKind::kBlindSpot,
-             "The device's memory comes from an allocator that tfleak cannot see. It sees "
-             "TensorFlow's default pool and TF_GPU_ALLOCATOR=cuda_malloc_async.");
-}
-
-void CheckForOtherCudaLibraries() {
-  // A count that is lost between two threads does no harm.
-  const uint64_t step = steps.load(std::memory_order_relaxed) + 1;
-  steps.store(step, std::memory_order_relaxed);
-  if ((step & (step - 1)) != 0 || step < 8) return;
+TFLEAK_RARE void LookForCudaLibraries() {
   bool has_driver = false;
   uint32_t found = 0;
   for (const link_map* map = FirstModule(); map != nullptr; map = NextModule(map)) {
@@ -85,6 +72,23 @@ void CheckForOtherCudaLibraries() {
              " is loaded with CUDA. The device memory that it takes is not seen.");
     NoteUnseen(NoteKind::kWarning, text.view());
   }
+}
+
+}  // namespace
+
+TFLEAK_HOT void CheckForUnknownAllocator(uintptr_t device) {
+  if (TFLEAK_USUALLY(device == 0 || !IsAccelerator(device)) || HasDevicePool()) return;
+  if (++kernels_without_pool != kernels_to_allow) return;
+  NoteUnseen(NoteKind::kBlindSpot,
+             "The device's memory comes from an allocator that tfleak cannot see. It sees "
+             "TensorFlow's default pool and TF_GPU_ALLOCATOR=cuda_malloc_async.");
+}
+
+TFLEAK_HOT void CheckForOtherCudaLibraries() {
+  // A count that is lost between two threads does no harm.
+  const uint64_t step = steps.load(std::memory_order_relaxed) + 1;
+  steps.store(step, std::memory_order_relaxed);
+  if ((step & (step - 1)) == 0 && step >= 8) LookForCudaLibraries();
 }
 
 void RestartChecksForUnseenMemory() {

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <iterator>
 
+#include "capture/hot_path.h"
 #include "capture/module.h"
 #include "interpose/hooks/tensorflow/cell_lines.h"
 #include "interpose/hooks/tensorflow/step.h"
@@ -59,14 +60,14 @@ void EndStep() {
   if (this_thread.labels.kernel_count == 0 && TakeFailureToExplain())
     SearchForKeepers(SearchOccasion::kOutOfMemory);
   CheckForOtherCudaLibraries();
-  RequestCellLines();
+  if (this_thread.loop.in_cell) RequestCellLines();
 }
 
 bool MakesDataset(std::string_view op) {
   return Contains(op, "Dataset") && !StartsWith(op, "Dataset");
 }
 
-void NoteDataset(Word handle, Word input, std::string_view op) {
+TFLEAK_RARE void NoteDataset(Word handle, Word input, std::string_view op) {
   if (const RecorderLock recorder; recorder) {
     recorder->labeller().DatasetMade(handle, input, op, recorder->PythonStack());
   }
@@ -100,14 +101,15 @@ Word FirstInput(Word op, Word status) {
   return api.op_input_count(op, status) > 0 ? api.op_input(op, 0, status) : 0;
 }
 
-void Execute(Word op, Word* results, int* result_count, Word status) {
+TFLEAK_HOT void Execute(Word op, Word* results, int* result_count, Word status) {
   const LoggedOp logged = api.op_name == nullptr ? FindOp(op) : LoggedOp{};
   const std::string_view name = api.op_name == nullptr ? logged.name : api.op_name(op, status);
   const bool makes_dataset = MakesDataset(name);
-  const Word input = makes_dataset || name == "MakeIterator" ? FirstInput(op, status) : 0;
+  const Word input =
+      TFLEAK_RARELY(makes_dataset || name == "MakeIterator") ? FirstInput(op, status) : 0;
   // The name lives in the op, which the call may reset.
   Text<64> kept_name;
-  if (makes_dataset) kept_name.Set(name);
+  if (TFLEAK_RARELY(makes_dataset)) kept_name.Set(name);
   const StepScope step(name, input);
   api.execute(op, results, result_count, status);
   if (FoundEndOfData(status)) step.RetractPass();
@@ -156,7 +158,8 @@ void DeleteGraph(Word graph) {
 
 // An asynchronous kernel's context is on the heap and ends on another thread, so it gets no label.
 template <int kRow>
-Word MakeContext(Word context, Word params, Word c, Word d, Word e, Word f, Word g, Word h) {
+TFLEAK_HOT Word MakeContext(Word context, Word params, Word c, Word d, Word e, Word f, Word g,
+                            Word h) {
   Labels& labels = this_thread.labels;
   const int count = labels.kernel_count;
   // With no recording the destructor may not be hooked. And one constructor may call the other.
@@ -167,13 +170,13 @@ Word MakeContext(Word context, Word params, Word c, Word d, Word e, Word f, Word
     labels.kernels[count] = {reinterpret_cast<void*>(context), reinterpret_cast<void*>(params)};
     labels.kernel_count = count + 1;
   }
-  CheckForUnknownAllocator(DeviceOf(reinterpret_cast<void*>(params)));
-  if (MayUpdateVariable(KernelOf(reinterpret_cast<void*>(params))))
-    counters.updates.fetch_add(1, std::memory_order_relaxed);
+  const KernelRun run = DescribeRun(reinterpret_cast<void*>(params));
+  CheckForUnknownAllocator(run.device);
+  if (run.may_update_variable) counters.updates.fetch_add(1, std::memory_order_relaxed);
   return real<kRow>(context, params, c, d, e, f, g, h);
 }
 
-void DestroyContext(void* context) {
+TFLEAK_HOT void DestroyContext(void* context) {
   Labels& labels = this_thread.labels;
   while (labels.kernel_count > 0 && ThreadStack().Contains(AddressOf(context)) &&
          labels.kernels[labels.kernel_count - 1].context <= context) {
@@ -189,7 +192,7 @@ Word MakeKernel(Word kernel, Word b, Word c, Word d, Word e, Word f, Word g, Wor
 }
 
 template <int kRow>
-Word MakeIterator(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+TFLEAK_HOT Word MakeIterator(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   const ScopedValue stage(this_thread.labels.stage, this_thread.labels.stage);
   const ScopedValue unborn(this_thread.labels.stage_is_unborn, true);
   return real<kRow>(a, b, c, d, e, f, g, h);
@@ -204,13 +207,15 @@ uint64_t KeyOfIterator(Word iterator) {
                            : Fingerprint(PathOf(iterator)));
 }
 
-uint32_t StageOf(const RecorderLock& recorder, Word iterator, bool is_new) {
+__attribute__((noinline)) uint32_t StageOf(const RecorderLock& recorder, Word iterator,
+                                           bool is_new) {
   return recorder->labeller().StageOf(KeyOfIterator(iterator), PathOf(iterator), is_new);
 }
 
 // The rest of MakeIterator initialises the iterator, which makes the kernels of its function.
 template <int kRow>
-Word ConstructIterator(Word iterator, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+TFLEAK_HOT Word ConstructIterator(Word iterator, Word b, Word c, Word d, Word e, Word f, Word g,
+                                  Word h) {
   const Word result = real<kRow>(iterator, b, c, d, e, f, g, h);
   if (const RecorderLock recorder; recorder) {
     sees_iterators_made.store(true, std::memory_order_relaxed);
@@ -238,9 +243,9 @@ Word InstantiateFunction(Word status, Word function, Word context, Word field, W
 }
 
 template <int kRow>
-Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
+TFLEAK_HOT Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   static std::atomic<int> position;  // Of `this`, from 1; -1 if it is nowhere.
-  if (position.load(std::memory_order_relaxed) == 0) {
+  if (TFLEAK_RARELY(position.load(std::memory_order_relaxed) == 0)) {
     position = IsIterator(b) ? 2 : IsIterator(a) ? 1 : -1;
   }
   const int at = position.load(std::memory_order_relaxed);
@@ -249,7 +254,7 @@ Word GetNext(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h) {
   uint32_t stage = recorder == nullptr || at < 0
                        ? 0
                        : recorder->labeller().RecentStageOf(KeyOfIterator(iterator));
-  if (stage == 0 && recorder != nullptr) {
+  if (TFLEAK_RARELY(stage == 0 && recorder != nullptr)) {
     if (const RecorderLock locked; locked.get() == recorder)
       stage = at < 0 ? locked->labeller().StageOf(0, {}, false) : StageOf(locked, iterator, false);
   }

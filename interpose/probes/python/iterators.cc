@@ -4,6 +4,7 @@
 #include <atomic>
 #include <iterator>
 
+#include "capture/hot_path.h"
 #include "capture/mapped.h"
 #include "interpose/probes/python/runtime.h"
 #include "interpose/system/raw_memory.h"
@@ -42,7 +43,7 @@ std::atomic<uintptr_t> trusted[128];
 // Asking takes a system call, and a loop that is begun again and again gets the same few addresses.
 bool CanRead(uintptr_t iterator) {
   std::atomic<uintptr_t>& known = trusted[iterator / 16 % std::size(trusted)];
-  if (known.load(std::memory_order_relaxed) == ~iterator) return true;
+  if (TFLEAK_USUALLY(known.load(std::memory_order_relaxed) == ~iterator)) return true;
   if (!IsReadable(iterator, kIteratorBytes)) return false;
   known.store(~iterator, std::memory_order_relaxed);
   return true;
@@ -60,7 +61,7 @@ int FindIteratorSlot(const LiveFrame& frame, int ordinal) {
   return -1;
 }
 
-LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot) {
+TFLEAK_HOT LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot) {
   const uintptr_t iterator = ValueAt(frame, slot);
   if (iterator == 0 || !CanRead(iterator)) return {};
   const bool range = Is(iterator, python.range_iterator_type);

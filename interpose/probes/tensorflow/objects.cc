@@ -4,6 +4,7 @@
 #include <atomic>
 #include <iterator>
 
+#include "capture/hot_path.h"
 #include "interpose/probes/tensorflow/pools.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
@@ -20,8 +21,14 @@ class Field {
   // 0 if no offset below `limit` passes the test. Gives up for good after a few objects.
   template <typename Test>
   uintptr_t Offset(uintptr_t limit, Test test) {
+    const uintptr_t known = offset_.load(std::memory_order_relaxed);
+    return known != 0 ? known : Search(limit, test);
+  }
+
+ private:
+  template <typename Test>
+  TFLEAK_RARE uintptr_t Search(uintptr_t limit, Test test) {
     constexpr int kMostSearches = 16;
-    if (const uintptr_t known = offset_.load(std::memory_order_relaxed)) return known;
     if (searches_.load() >= kMostSearches) return 0;
     ++searches_;
     for (uintptr_t offset = kWord; offset < limit; offset += kWord) {
@@ -30,7 +37,6 @@ class Field {
     return 0;
   }
 
- private:
   std::atomic<uintptr_t> offset_{0};
   std::atomic<int> searches_{0};
 };
@@ -83,10 +89,31 @@ bool HasHelperWith(uintptr_t iterator, uintptr_t field) {
 uintptr_t KernelOffset(const void* params) {
   // An empty optional before the field keeps whatever was on the stack, which may be a kernel too.
   // Only the true one is followed by its device.
-  return params_kernel.Offset(16 * kWord, [&](uintptr_t at) {
+  return params_kernel.Offset(16 * kWord, [params](uintptr_t at) {
     return IsInstanceOf(TryLoad(AddressOf(params) + at), "N10tensorflow8OpKernelE") &&
            IsInstanceOf(TryLoad(AddressOf(params) + at + kWord), "N10tensorflow10DeviceBaseE");
   });
+}
+
+TFLEAK_RARE bool ClassifyKernel(uintptr_t kernel, std::atomic<uintptr_t>& known) {
+  // In either ABI a std::string begins with the address of its text.
+  const std::string_view op = op_accessor != nullptr
+                                  ? Load<const char*>(AddressOf(op_accessor(kernel)))
+                                  : NamesOf(kernel).op;
+  const bool updates = OpMayUpdateVariable(op);
+  // One class runs all functions, each under its own name.
+  if (!op.empty() && !StartsWith(op, "__"))
+    known.store(Load(kernel) + (updates ? 1 : 0), std::memory_order_relaxed);
+  return updates;
+}
+
+bool MayUpdateVariable(uintptr_t kernel) {
+  if (kernel == 0) return false;
+  // The answer is kept for the kernel's class, since its op's name is seldom in the cache.
+  const uintptr_t table = Load(kernel);
+  std::atomic<uintptr_t>& known = kernel_classes[table / kWord % std::size(kernel_classes)];
+  const uintptr_t entry = known.load(std::memory_order_relaxed);
+  return entry - table <= 1 ? entry != table : ClassifyKernel(kernel, known);
 }
 
 }  // namespace
@@ -103,14 +130,16 @@ bool IsInstanceOf(uintptr_t object, std::string_view mangled_class) {
   return false;
 }
 
-uintptr_t KernelOf(const void* params) {
+TFLEAK_HOT uintptr_t KernelOf(const void* params) {
   const uintptr_t offset = KernelOffset(params);
   return offset == 0 ? 0 : Load(AddressOf(params) + offset);
 }
 
-uintptr_t DeviceOf(const void* params) {
+TFLEAK_HOT KernelRun DescribeRun(const void* params) {
   const uintptr_t offset = KernelOffset(params);
-  return offset == 0 ? 0 : Load(AddressOf(params) + offset + kWord);
+  if (TFLEAK_RARELY(offset == 0)) return {};
+  const uintptr_t field = AddressOf(params) + offset;
+  return {Load(field + kWord), MayUpdateVariable(Load(field))};
 }
 
 void UseKernelAccessors(KernelAccessor op, KernelAccessor node) {
@@ -123,7 +152,7 @@ KernelNames NamesOf(uintptr_t kernel) {
   if (op_accessor != nullptr && node_accessor != nullptr) {
     return {StringAt(AddressOf(op_accessor(kernel))), StringAt(AddressOf(node_accessor(kernel)))};
   }
-  const uintptr_t offset = kernel_names.Offset(64 * kWord, [&](uintptr_t at) {
+  const uintptr_t offset = kernel_names.Offset(64 * kWord, [kernel](uintptr_t at) {
     return !ViewAt(kernel + at).empty() && !ViewAt(kernel + at + 2 * kWord).empty();
   });
   if (offset == 0) return {};
@@ -134,24 +163,6 @@ KernelNames NamesOf(uintptr_t kernel) {
                             std::min(first, second));
   };
   return {view(kernel + offset + 2 * kWord), view(kernel + offset)};
-}
-
-bool MayUpdateVariable(uintptr_t kernel) {
-  if (kernel == 0) return false;
-  // The answer is kept for the kernel's class, since its op's name is seldom in the cache.
-  const uintptr_t table = Load(kernel);
-  std::atomic<uintptr_t>& known = kernel_classes[table / kWord % std::size(kernel_classes)];
-  if (const uintptr_t entry = known.load(std::memory_order_relaxed); entry - table <= 1)
-    return entry != table;
-  // In either ABI a std::string begins with the address of its text.
-  const std::string_view op = op_accessor != nullptr
-                                  ? Load<const char*>(AddressOf(op_accessor(kernel)))
-                                  : NamesOf(kernel).op;
-  const bool updates = OpMayUpdateVariable(op);
-  // One class runs all functions, each under its own name.
-  if (!op.empty() && !StartsWith(op, "__"))
-    known.store(table + (updates ? 1 : 0), std::memory_order_relaxed);
-  return updates;
 }
 
 bool OpMayUpdateVariable(std::string_view op) {
@@ -205,9 +216,9 @@ std::string_view PathOf(uintptr_t iterator) {
   return path == nullptr ? std::string_view() : path;
 }
 
-const char* PathAddressOf(uintptr_t iterator) {
+TFLEAK_HOT const char* PathAddressOf(uintptr_t iterator) {
   const uintptr_t offset = iterator_path.Offset(
-      48 * kWord, [&](uintptr_t at) { return Contains(StringAt(iterator + at), "::"); });
+      48 * kWord, [iterator](uintptr_t at) { return Contains(StringAt(iterator + at), "::"); });
   return offset == 0 ? nullptr : Load<const char*>(iterator + offset);
 }
 

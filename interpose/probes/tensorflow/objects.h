@@ -15,8 +15,13 @@ bool IsInstanceOf(uintptr_t object, std::string_view mangled_class);
 
 // The OpKernel in an OpKernelContext::Params, or 0.
 uintptr_t KernelOf(const void* params);
-// Its DeviceBase, or 0.
-uintptr_t DeviceOf(const void* params);
+
+// What else the same Params say. Takes a few loads.
+struct KernelRun {
+  uintptr_t device;  // A DeviceBase, or 0.
+  bool may_update_variable;
+};
+KernelRun DescribeRun(const void* params);
 
 struct KernelNames {
   std::string_view op;
@@ -24,9 +29,7 @@ struct KernelNames {
 };
 KernelNames NamesOf(uintptr_t kernel);
 
-// Whether running the kernel may change a variable. Takes a few loads.
-bool MayUpdateVariable(uintptr_t kernel);
-// The same by the name of its op.
+// Whether a kernel of this op may change a variable.
 bool OpMayUpdateVariable(std::string_view op);
 
 // Up to TensorFlow 2.1 these two are exported, and the fields are not there to find.
