@@ -118,6 +118,15 @@ def test_a_shuffle_that_has_drained_is_still_the_holder(recorded):
     assert (top["kind"], top["dataset"]["holder"]) == ("bounded", "Shuffle")
 
 
+@pytest.mark.parametrize(
+    ("name", "holder"), [("kept_from_deep_prefetch", None), slow("iterator_in_a_list", "Prefetch")]
+)
+def test_a_prefetch_is_blamed_only_for_what_it_still_has(recorded, name, holder):
+    top = recorded(SCRIPT, name).process()["findings"][0]
+    assert top["dataset"]["holder"] == holder
+    assert top["location"]["line"] == harness.marked_line(SCRIPT, f"# {name}")
+
+
 def test_a_custom_op_with_a_missing_free_is_named(python, recorded, tmp_path):
     ask = (
         "from tensorflow import sysconfig as s; print(*s.get_compile_flags(), *s.get_link_flags())"

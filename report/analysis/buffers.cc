@@ -23,25 +23,42 @@ bool FeedsEachPass(const StagePath& path, const LoopRecord& loop) {
          delivered >= loop.passes && delivered <= loop.passes + loop.entries;
 }
 
+// The part of a context's blocks that is in the user's containers.
+double ShareOfConsumer(const KeeperMap& keepers, uint32_t context) {
+  double sum = 0;
+  for (const KeeperShare& share : keepers.of_context[context]) {
+    if (IsUsersContainer(keepers.keepers[share.keeper])) sum += share.share;
+  }
+  return sum;
+}
+
 }  // namespace
 
-void AcquitBuffers(const Loop& loop, Contexts& contexts) {
+void AcquitBuffers(const Loop& loop, const Searches& searches, Contexts& contexts) {
   const auto hands_on = [](const StagePath& path) {
     return path.holder >= 0 && path.passes_most_on && path.reaches_consumer;
   };
   if (std::none_of(contexts.stages.begin(), contexts.stages.end(), hands_on)) return;
   const LoopSeries series(contexts, loop, {});
+  const KeeperMap keepers = KeepersOf(contexts, loop, searches);
   std::map<uint32_t, CohortSum> made;
+  std::map<uint32_t, double> consumer_less_others;
   for (uint32_t context = 0; context < contexts.size(); ++context) {
     if (!hands_on(contexts.PathOf(context))) continue;
     made.try_emplace(contexts.StageOf(context), loop, loop.warm)
         .first->second.Add(series.Of(context), Part::kAll);
+    const double balance = 2 * ShareOfConsumer(keepers, context) - 1;
+    for (const Cohort& cohort : series.Of(context)) {
+      if (cohort.death == loop.size())
+        consumer_less_others[contexts.StageOf(context)] += balance * cohort.bytes;
+    }
   }
   for (const auto& [stage, sum] : made) {
     StagePath& path = contexts.stages[stage];
     const Shape shape =
         FindShape(loop.x, sum.Levels(), loop.warm, SamplingOf(contexts.capture, sum));
-    if (shape.grows() && !sum.IsInTransit(shape.rise, ReachOfHolder(path))) path.holder = -1;
+    const bool piles_up = shape.grows() && !sum.IsInTransit(shape.rise, ReachOfHolder(path));
+    if (piles_up || consumer_less_others[stage] > 0) path.holder = -1;
   }
 }
 

@@ -10,9 +10,9 @@
 
 namespace tfleak {
 
-// If elements keep piling up in `loop` behind a buffer that hands them on, their consumer keeps
-// them, so that buffer is taken for a holder no more.
-void AcquitBuffers(const Loop& loop, Contexts& contexts);
+// A buffer that hands its elements on is taken for a holder no more if their consumer keeps them:
+// they keep piling up in `loop`, or a search found most of them in the user's containers.
+void AcquitBuffers(const Loop& loop, const Searches& searches, Contexts& contexts);
 
 // Whether all of it was made for a buffer that hands its elements on. Such a buffer fills and
 // drains as the job's pace changes, and as tf.data tunes its size.

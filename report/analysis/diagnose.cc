@@ -197,7 +197,7 @@ ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const Sea
   PlaceOlderKernels(searches, contexts);
   std::vector<Loop> loops = FindLoops(capture, stacks, choice);
   for (const Loop& loop : loops) {
-    if (loop.length == Evidence::Length::kEnough) AcquitBuffers(loop, contexts);
+    if (loop.length == Evidence::Length::kEnough) AcquitBuffers(loop, searches, contexts);
   }
 
   ProcessReport report;

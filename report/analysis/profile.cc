@@ -9,15 +9,6 @@
 namespace tfleak {
 namespace {
 
-KeeperMap KeepersOf(const Contexts& contexts, const Loop& loop, const Searches& searches) {
-  if (loop.size() < 2) return {{}, std::vector<std::vector<KeeperShare>>(contexts.size())};
-  const std::vector<PointRecord>& points = contexts.capture.points;
-  KeeperMap map =
-      searches.KeepersOf(points[loop.points[0]].clock, points[loop.points.back()].clock);
-  for (Keeper& keeper : map.keepers) keeper.is_users |= contexts.stacks.IsOwnPackage(keeper.file);
-  return map;
-}
-
 double SampleGap(const Capture& capture, const Loop& loop) {
   Series gaps = loop.Gauge(capture, &PointRecord::sample_bytes);
   std::sort(gaps.begin(), gaps.end());
@@ -102,6 +93,15 @@ Profile::Profile(const Contexts& contexts, const Loop& loop, const Searches& sea
 bool Profile::Counts(uint32_t context, const std::string& device) const {
   return !series.Of(context).empty() && contexts.IsIn(context, device) &&
          !(loop.is_time() && contexts.stacks.IsImport(contexts.capture.contexts[context].python));
+}
+
+KeeperMap KeepersOf(const Contexts& contexts, const Loop& loop, const Searches& searches) {
+  if (loop.size() < 2) return {{}, std::vector<std::vector<KeeperShare>>(contexts.size())};
+  const std::vector<PointRecord>& points = contexts.capture.points;
+  KeeperMap map =
+      searches.KeepersOf(points[loop.points[0]].clock, points[loop.points.back()].clock);
+  for (Keeper& keeper : map.keepers) keeper.is_users |= contexts.stacks.IsOwnPackage(keeper.file);
+  return map;
 }
 
 Sampling SamplingOf(const Capture& capture, const CohortSum& sum) {

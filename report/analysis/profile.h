@@ -32,6 +32,9 @@ class Profile {
   bool Counts(uint32_t context, const std::string& device) const;
 };
 
+// Of the blocks that were born in the loop.
+KeeperMap KeepersOf(const Contexts& contexts, const Loop& loop, const Searches& searches);
+
 Sampling SamplingOf(const Capture& capture, const CohortSum& sum);
 
 // What the causes are told about a context. `keeper` may be null.

@@ -4,6 +4,7 @@ import collections
 import gc
 import sys
 import tempfile
+import time
 
 import numpy as np
 import tensorflow as tf
@@ -201,6 +202,23 @@ def shuffle_read_to_the_end():
     noise = tf.data.Dataset.range(4000).map(lambda _: tf.random.uniform([128, 128]))
     for _ in noise.shuffle(1000).batch(8):
         pass
+
+
+def kept_from_deep_prefetch():
+    noise = tf.data.Dataset.range(10**9).map(lambda _: tf.random.uniform([128, 128]))
+    first = noise.batch(4).prefetch(40).take(60)  # Each epoch throws a full buffer away.
+    for _ in range(2):
+        for element in first:  # kept_from_deep_prefetch
+            time.sleep(0.02)
+            kept.append(element)
+
+
+def iterator_in_a_list():
+    noise = tf.data.Dataset.range(10**9).map(lambda _: tf.random.uniform([512, 512]))
+    kept.append(iter(noise.prefetch(64)))  # iterator_in_a_list
+    for _ in range(200):
+        next(kept[0])
+        time.sleep(0.01)
 
 
 def replay_buffer():
