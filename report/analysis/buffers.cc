@@ -44,7 +44,8 @@ void AcquitBuffers(const Loop& loop, const Searches& searches, Contexts& context
   std::map<uint32_t, CohortSum> made;
   std::map<uint32_t, double> consumer_less_others;
   for (uint32_t context = 0; context < contexts.size(); ++context) {
-    if (!hands_on(contexts.PathOf(context))) continue;
+    if (!hands_on(contexts.PathOf(context)) || !contexts.IsIn(context, contexts.DeviceOf(context)))
+      continue;
     made.try_emplace(contexts.StageOf(context), loop, loop.warm)
         .first->second.Add(series.Of(context), Part::kAll);
     const double balance = 2 * ShareOfConsumer(keepers, context) - 1;
