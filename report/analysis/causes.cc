@@ -52,6 +52,10 @@ bool IsTensor(S s) {
   return s.domain == Domain::kPool || s.domain == Domain::kDevice || s.Has(kTensor) || IsText(s);
 }
 
+bool IsFoundInStage(S s) {
+  return s.keeper != nullptr && IsTensor(s) && !StageOfFrame(s.keeper->type).empty();
+}
+
 bool IsResult(S s) { return s.in_kernel && IsTensor(s); }
 
 // The trace itself, and all that TensorFlow builds to run it.
@@ -190,7 +194,7 @@ constexpr Cause kLibraryCauses[] = {
      "Compil|Executable",
      "XLA compiles, and keeps, another executable for each new input shape or constant.",
      "Pad or bucket the inputs to a few shapes, or call this function without jit_compile."},
-    {"dataset-buffer", Cause::kStore, [](S s, F) { return s.has_holder; }, "",
+    {"dataset-buffer", Cause::kStore, [](S s, F) { return s.has_holder || IsFoundInStage(s); }, "",
      "A tf.data stage keeps the elements that pass through it.",
      "Make that stage's buffer smaller, or put it before the stage that enlarges the elements.",
      true},

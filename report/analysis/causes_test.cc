@@ -59,6 +59,15 @@ TEST(Causes, AUsersContainerOutranksTheStack) {
   EXPECT_TRUE(IsShown(CauseOf(traced, facts), &histories));
 }
 
+TEST(Causes, TensorsFoundInAStageAreItsBuffer) {
+  const Keeper stage{Keeper::Kind::kContainer, "",
+                     "tensorflow::data::PrefetchDatasetOp::Dataset::Iterator"};
+  Signs made;
+  made.keeper = &stage;
+  EXPECT_EQ(NameOf(kTensor, nullptr, made), "dataset-buffer");
+  EXPECT_EQ(NameOf(0, nullptr, made), "unknown");
+}
+
 TEST(Causes, KeptFunctionsAreTraces) {
   const Keeper functions = UsersList("tensorflow.python.eager.polymorphic_function.Function");
   Signs traced{Domain::kPythonSmall};

@@ -107,6 +107,7 @@ class Job {
   // What was allocated last is a pool's region, added for the blocks of the first line.
   Job& AsRegion() {
     capture_.contexts.back() = {Domain::kPoolReserve, 1};
+    capture_.contexts.back().stage = capture_.contexts[1].stage;
     return *this;
   }
 
@@ -309,6 +310,20 @@ TEST(Diagnose, APrefetchThatDeepensIsNoLeakButItsKeptElementsAre) {
             Verdict::kLeak);
   // A queue whose reader falls ever further behind.
   EXPECT_EQ(verdict([](uint32_t pass) { return pass + pass / 3; }), Verdict::kLeak);
+}
+
+TEST(Diagnose, ThePoolsRegionsForADeeperPrefetchAreNoKeptElements) {
+  const auto one = [](uint32_t) { return 1; };
+  const auto ever_later = [](uint32_t pass) { return pass + 2 + pass / 50; };
+  const auto with_each_deepening = [](uint32_t pass) { return pass % 50 == 0; };
+  const ProcessReport report =
+      Job(300, 1)
+          .Allocate(4e6, one, ever_later)
+          .InPrefetch()
+          .Allocate(4e6, with_each_deepening, [](uint32_t) { return kForever; })
+          .AsRegion()
+          .Diagnose();
+  EXPECT_NE(report.verdict, Verdict::kLeak);
 }
 
 TEST(Diagnose, SteadyGrowthBelowTheThresholdIsListed) {
