@@ -314,16 +314,14 @@ TEST(Diagnose, APrefetchThatDeepensIsNoLeakButItsKeptElementsAre) {
 
 TEST(Diagnose, ThePoolsRegionsForADeeperPrefetchAreNoKeptElements) {
   const auto one = [](uint32_t) { return 1; };
-  const auto ever_later = [](uint32_t pass) { return pass + 2 + pass / 50; };
-  const auto with_each_deepening = [](uint32_t pass) { return pass % 50 == 0; };
-  const ProcessReport report =
-      Job(300, 1)
-          .Allocate(4e6, one, ever_later)
-          .InPrefetch()
-          .Allocate(4e6, with_each_deepening, [](uint32_t) { return kForever; })
-          .AsRegion()
-          .Diagnose();
-  EXPECT_NE(report.verdict, Verdict::kLeak);
+  const auto ever_later = [](uint32_t pass) { return pass + 2 + pass / 20; };
+  const auto at_each_deepening = [](uint32_t pass) { return pass % 20 == 0; };
+  const auto never = [](uint32_t) { return kForever; };
+  Job job(300, 1);
+  job.Allocate(4e6, one, ever_later);
+  EXPECT_EQ(job.Diagnose().verdict, Verdict::kLeak) << "with no prefetch";
+  job.InPrefetch(17).Allocate(4e6, at_each_deepening, never).AsRegion();
+  EXPECT_NE(job.Diagnose().verdict, Verdict::kLeak);
 }
 
 TEST(Diagnose, SteadyGrowthBelowTheThresholdIsListed) {
