@@ -213,7 +213,10 @@ uint64_t LoadedModule::Redirect(const Redirection* redirections, size_t count,
       for (size_t i = 0; i < count; ++i) {
         const Redirection& row = redirections[i];
         const bool named = symbol != 0 && symbol == symbols[i];
-        if (!named && symbol != 0) continue;
+        // The bit may be a chance hit, on a variable that has been set to the function since.
+        const bool placed =
+            symbol == 0 && info_.dlpi_addr + entry->r_addend == AddressOf(row.target);
+        if (!named && !placed) continue;
         if (direction == Direction::kBack) {
           if (Load(slot) == AddressOf(row.wrapper)) Store(slot, row.target);
           continue;
