@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
 #include "gtest/gtest.h"
 
@@ -14,7 +15,7 @@ namespace {
 // The loader fills each pointer in, and together they have every hash that a relocation can have.
 constexpr size_t kPointers = 8192;
 char bytes[kPointers];
-std::array<const void*, kPointers> pointers = [] {
+std::array<const void*, kPointers> pointers = []() noexcept {
   std::array<const void*, kPointers> all{};
   for (size_t i = 0; i < kPointers; ++i) all[i] = &bytes[i];
   return all;
@@ -26,11 +27,12 @@ TEST(LoadedModule, RedirectsCallsButNoVariableThatWasSetToTheFunction) {
   const void* const real = dlsym(RTLD_DEFAULT, "getppid");
   pointers.fill(real);
   const Redirection row{"getppid", real, reinterpret_cast<const void*>(NoParent)};
-  const LoadedModule self = LoadedModule::Of(FirstModule()).value();
-  EXPECT_EQ(self.Redirect(&row, 1), 1U);
+  const std::optional<LoadedModule> self = LoadedModule::Of(FirstModule());
+  if (!self) FAIL() << "the test's own program could not be read";
+  EXPECT_EQ(self->Redirect(&row, 1), 1U);
   EXPECT_EQ(getppid(), -1);
   EXPECT_EQ(std::count(pointers.begin(), pointers.end(), real), kPointers);
-  self.Redirect(&row, 1, Direction::kBack);
+  self->Redirect(&row, 1, Direction::kBack);
   EXPECT_GE(getppid(), 0);
 }
 
