@@ -43,14 +43,23 @@ size_t LastUpTo(const Series& x, double value) {
   return std::upper_bound(x.begin(), x.end(), value) - x.begin() - 1;
 }
 
-// How long one burst lasts at the pace of the whole: the least of the few largest single rises. A
-// producer that has run so far ahead may wait as long.
-double ReachOfBurst(const Series& x, const Series& lasting, const Series& times) {
-  Series rises(lasting.size());
-  std::adjacent_difference(lasting.begin(), lasting.end(), rises.begin());
+Series RisesOf(Series lasting) {
+  std::adjacent_difference(lasting.begin(), lasting.end(), lasting.begin());
+  return lasting;
+}
+
+// The least of the few largest single rises.
+double BurstOf(const Series& lasting) {
+  Series rises = RisesOf(lasting);
   std::sort(rises.rbegin(), rises.rend());
+  return rises[kLeastRises - 1];
+}
+
+// How long one burst lasts at the pace of the whole. A producer that has run so far ahead may wait
+// as long.
+double ReachOfBurst(const Series& x, const Series& lasting, const Series& times) {
   const double since_first = lasting.back() - lasting[LastUpTo(x, times.front())];
-  return rises[kLeastRises - 1] / since_first * (times.back() - times.front());
+  return BurstOf(lasting) / since_first * (times.back() - times.front());
 }
 
 // The very last points cannot show that a rise lasts, so in a long series they do not count by
@@ -106,10 +115,28 @@ std::optional<double> RiseLeft(const Series& x, const Series& lasting, size_t fr
   return last * ratio / (1 - ratio);
 }
 
+// The rise with its one or two jumps cut down to the size of a burst. A jump, as when a hash table
+// doubles, says nothing of whether growth goes on.
+Series WithoutJumps(const Series& lasting) {
+  const double burst = BurstOf(lasting);
+  Series even = RisesOf(lasting);
+  for (double& rise : even) rise = std::min(rise, burst);
+  std::partial_sum(even.begin(), even.end(), even.begin());
+  return even;
+}
+
+// How many samples a rise is worth, at the fineness of its second half.
+double SamplesIn(const Series& even, const Sampling& sampling) {
+  if (even.back() <= 0) return 0;
+  const size_t half = LastUpTo(even, even.back() / 2);
+  const double gap = sampling.VarianceSince(half) / (even.back() - even[half]);
+  return even.back() / std::max({gap, sampling.least_gap, 1.0});
+}
+
 // The part of the span for which growth may pause. Of n samples, none falls in the last part q with
 // the chance (1 - q)^n.
-double LongestPause(const Shape& shape, double sample_gap) {
-  const double by_chance = -std::expm1(-kSamplesOfPause * sample_gap / shape.rise);
+double LongestPause(const Shape& shape, double samples) {
+  const double by_chance = -std::expm1(-kSamplesOfPause / std::max(samples, 1.0));
   return std::clamp(std::max(by_chance, kSwingsOfPause * shape.swing / shape.rise), kQuietTail,
                     kLongestQuietTail);
 }
@@ -134,13 +161,17 @@ Shape FindShape(const Series& x, const Series& y, size_t from, const Sampling& s
     level = std::max(level, reached);
   }
   const double span = x.back() - x[from];
-  const double pause = LongestPause(shape, sample_gap);
+  const Series even = WithoutJumps(lasting);
+  const double pause = LongestPause(shape, SamplesIn(even, sampling));
   const double bulk = (1 - kLeastLateShare) * shape.rise;
   const bool front_loaded = lasting[LastUpTo(x, x[from] + span / 2)] > bulk;
   const double spread = times.empty() ? 0 : times.back() - times.front();
   const bool began_late = times.size() >= kLeastLateRises &&
                           x.back() - times.back() <= std::min(spread / 2, pause * span);
-  const double quiet = x[EndOfPause(y, from, shape.rise / kLevels)] - x[end_of_rise];
+  // The jumps of a table that doubles are at most half of it. Larger ones are the rise itself.
+  const double step = std::max(even.back(), shape.rise / 2) / kLevels;
+  const auto near_top = std::lower_bound(lasting.begin(), lasting.end(), shape.rise - step);
+  const double quiet = x[EndOfPause(y, from, step)] - x[near_top - lasting.begin()];
   const bool goes_on =
       began_late ||
       (times.size() >= kLeastRises && spread >= kLeastSpread * span &&

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iostream>
 #include <random>
+#include <utility>
 
 #include "gtest/gtest.h"
 
@@ -65,6 +66,49 @@ TEST(Shapes, GrowthInBurstsHasNotStoppedBetweenTwoOfThem) {
   std::cout << going_on << " of 1000 that go on grow, and " << stopped << " that stopped\n";
   EXPECT_GE(going_on, 950);
   EXPECT_LE(stopped, 50);
+}
+
+// A hash table that gains entries up to `last_pass` of 200. The table is seen whole, and last
+// doubles at about pass 160; the entries are sampled, from pass 100 on at `late_gap`. Gives how
+// many of 2,000 such runs still grow at their end.
+int CountGrowingTables(double entry_bytes_per_pass, double late_gap, int last_pass) {
+  constexpr double kGap = 32768;
+  int growing = 0;
+  for (int seed = 0; seed < 2000; ++seed) {
+    std::mt19937 random(seed);
+    const double doubles_at = 150 + seed % 20;
+    Series x;
+    Series y;
+    Sampling sampling{{}, kGap};
+    double entries = 0;
+    double variance = 0;
+    for (int pass = 1; pass <= 200; ++pass) {
+      const double gap = pass < 100 ? kGap : late_gap;
+      const int samples =
+          pass <= last_pass ? std::poisson_distribution(entry_bytes_per_pass / gap)(random) : 0;
+      const double doublings = std::floor(std::log2(std::min(pass, last_pass) / doubles_at));
+      x.push_back(pass);
+      y.push_back((entries += samples * gap) + 1e7 * std::exp2(doublings));
+      sampling.variance.push_back(variance += samples * gap * gap);
+    }
+    growing += FindShape(x, y, 20, sampling).grows() ? 1 : 0;
+  }
+  return growing;
+}
+
+TEST(Shapes, TheDoublingOfAHashTableDoesNotHideThatItsEntriesGrowOn) {
+  for (const auto& [bytes, gap] : {std::pair(2.5e4, 32768.0), std::pair(8e4, 262144.0)}) {
+    const int missed = 2000 - CountGrowingTables(bytes, gap, 200);
+    const int stopped = CountGrowingTables(bytes, gap, 130);
+    std::cout << missed << " of 2000 tables missed, and " << stopped << " that stopped grow\n";
+    EXPECT_LE(missed, 10);
+    EXPECT_LE(stopped, 10);
+  }
+}
+
+TEST(Shapes, TwoJumpsAreNoGrowthThoughATrickleGoesOn) {
+  const auto level = [](double x) { return (x > 30 ? 50 : 0) + (x > 80 ? 50 : 0) + x / 30; };
+  EXPECT_LT(ShapeOf(level).rise, 2e6);
 }
 
 TEST(Shapes, ANewHighAtTheVeryEndShortensThePauseBeforeIt) {
