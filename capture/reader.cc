@@ -103,7 +103,7 @@ class Builder {
   bool Add(const StageRecord& stage) {
     return Keep(IsText(stage.path) && stage.dataset < out_.dataset_ops.size(), stage,
                 out_.stages) &&
-           Keep(true, uint64_t{0}, out_.stage_elements);
+           Keep(true, StageCountRecord{}, out_.stage_counts);
   }
 
   bool Add(const ContextRecord& context) {
@@ -161,8 +161,10 @@ class Builder {
   }
 
   bool Add(const StageCountRecord& count) {
-    if (count.stage >= out_.stages.size() || count.elements >= kMaxNumber) return false;
-    out_.stage_elements[count.stage] = count.elements;
+    if (count.stage >= out_.stages.size() || count.elements >= kMaxNumber ||
+        count.past_iterators >= kMaxNumber || count.past_elements > count.elements)
+      return false;
+    out_.stage_counts[count.stage] = count;
     return true;
   }
 

@@ -50,7 +50,7 @@ struct Capture {
   std::vector<NodeRecord> nodes{1};  // `caller` is the caller's number.
   std::vector<DatasetOpRecord> dataset_ops{1};
   std::vector<StageRecord> stages{1};
-  std::vector<uint64_t> stage_elements = {0};
+  std::vector<StageCountRecord> stage_counts{1};  // Indexed like `stages`.
   std::vector<ContextRecord> contexts{1};
   std::vector<LoopRecord> loops;  // `loops[id - 1]`; those never written have no passes.
   std::vector<PointRecord> points;

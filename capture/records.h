@@ -214,7 +214,10 @@ struct MarkRecord {
 struct StageCountRecord {
   uint32_t stage = 0;
   uint64_t elements = 0;
-  TFLEAK_RECORD(14, stage, elements)
+  // The stage's first iterators, which later ones have replaced, and their part of `elements`.
+  uint64_t past_iterators = 0;
+  uint64_t past_elements = 0;
+  TFLEAK_RECORD(14, stage, elements, past_iterators, past_elements)
 };
 
 // The state of a pool. A later record with the same name replaces it.

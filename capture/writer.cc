@@ -35,9 +35,9 @@ void Writer::AddDatasetOp(uint32_t op) {
   if (op != 0 && (dataset_ops_.empty() || op > dataset_ops_.back())) dataset_ops_.Push(op);
 }
 
-void Writer::SetStageCount(uint32_t stage, uint64_t elements) {
-  if (stage_counts_.Resize(std::max<size_t>(stage, stage_counts_.size()))) {
-    stage_counts_[stage - 1].elements = elements;
+void Writer::SetStageCount(StageCountRecord count) {
+  if (stage_counts_.Resize(std::max<size_t>(count.stage, stage_counts_.size()))) {
+    stage_counts_[count.stage - 1].record = count;
   }
 }
 
@@ -153,9 +153,11 @@ void Writer::EncodeStates() {
   }
   for (uint32_t stage = 1; stage <= stage_counts_.size(); ++stage) {
     StageCount& count = stage_counts_[stage - 1];
-    if (count.written == count.elements) continue;
-    encoder_.Add(StageCountRecord{catalog_.WriteStage(stage, encoder_), count.elements});
-    count.written = count.elements;
+    StageCountRecord record = count.record;
+    if (count.written == record.elements) continue;
+    record.stage = catalog_.WriteStage(stage, encoder_);
+    encoder_.Add(record);
+    count.written = record.elements;
   }
   for (const uint32_t id : stale_loops_) {
     LoopRecord loop = loops_[id - 1];

@@ -39,7 +39,7 @@ class Writer {
   void AddCellLine(CellLineRecord line) { cell_lines_.Push(line); }
   // Dataset ops are written at once: which stage they belong to is worked out offline.
   void AddDatasetOp(uint32_t op);
-  void SetStageCount(uint32_t stage, uint64_t elements);
+  void SetStageCount(StageCountRecord count);
   // A repeated state is dropped.
   void SetPool(PoolRecord pool);
   void SetEnd(EndRecord end);
@@ -82,8 +82,8 @@ class Writer {
   };
 
   struct StageCount {
-    uint64_t elements;
-    uint64_t written;
+    StageCountRecord record;
+    uint64_t written;  // The elements in the file.
   };
 
   void EncodeFromStart();

@@ -127,6 +127,25 @@ def test_a_prefetch_is_blamed_only_for_what_it_still_has(recorded, name, holder)
     assert top["location"]["line"] == harness.marked_line(SCRIPT, f"# {name}")
 
 
+def test_a_shuffle_that_each_epoch_fills_anew_is_counted_once(recorded):
+    top = recorded(SCRIPT, "kept_from_a_shuffle_read_anew", "--fixed").process()["findings"][0]
+    assert (top["kind"], top["dataset"]["holder"]) == ("bounded", "Shuffle")
+    assert "about 299 of them" in top["explanation"]
+
+
+@pytest.mark.slow
+def test_with_no_search_a_shuffle_is_blamed_only_while_its_iterators_live(python, tmp_path):
+    def top(name):
+        capture = harness.preload(tmp_path / name, python, SCRIPT, name, env={"TFLEAK_KEEPERS": 0})
+        return capture.process()["findings"][0]
+
+    elements = top("kept_from_a_shuffle_read_anew")
+    assert (elements["kind"], elements["cause"]) == ("leak", "tensors-kept")
+    iterators = top("iterators_kept")
+    assert (iterators["kind"], iterators["dataset"]["holder"]) == ("leak", "Shuffle")
+    assert "about 600 of them" in iterators["explanation"]
+
+
 def test_a_custom_op_with_a_missing_free_is_named(python, recorded, tmp_path):
     ask = (
         "from tensorflow import sysconfig as s; print(*s.get_compile_flags(), *s.get_link_flags())"

@@ -147,10 +147,28 @@ FrameRecord Labeller::NextCellFrame() {
   return HasNewCellFrame() ? writer_.catalog().Get<FrameRecord>(++frames_examined_) : FrameRecord{};
 }
 
+void Labeller::IteratorBegins(uint32_t stage) {
+  if (stage > kMostStages) return;
+  StageIterators& iterators = iterators_of_[stage];
+  // After `iterator = iter(dataset)` the one before lives for a moment longer.
+  if (iterators.alive <= 1) {
+    iterators.past = iterators.made;
+    iterators.past_elements = elements_[stage].load(std::memory_order_relaxed);
+  }
+  ++iterators.made;
+  ++iterators.alive;
+}
+
+void Labeller::IteratorEnds(uint64_t key) {
+  const uint32_t stage = iterators_.Find(key);
+  if (stage <= kMostStages && iterators_of_[stage].alive > 0) --iterators_of_[stage].alive;
+}
+
 void Labeller::ReportElements() {
   const size_t count = std::min<size_t>(writer_.catalog().Count<StageRecord>(), kMostStages);
   for (uint32_t stage = 1; stage <= count; ++stage) {
-    writer_.SetStageCount(stage, elements_[stage].load(std::memory_order_relaxed));
+    writer_.SetStageCount({stage, elements_[stage].load(std::memory_order_relaxed),
+                           iterators_of_[stage].past, iterators_of_[stage].past_elements});
   }
 }
 

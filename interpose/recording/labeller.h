@@ -41,6 +41,10 @@ class Labeller {
   uint32_t RecentStageOf(uint64_t key) const;
   void CountElement(uint32_t stage);
 
+  // An iterator of this stage was made; the one with this hash, if it is known, is destroyed.
+  void IteratorBegins(uint32_t stage);
+  void IteratorEnds(uint64_t key);
+
   void ReportElements();
 
   // The frames in notebook cells, each once. The last is followed by one with no file.
@@ -58,6 +62,13 @@ class Labeller {
     uint64_t began = 0;
   };
 
+  struct StageIterators {
+    uint64_t made = 0;
+    uint64_t alive = 0;
+    uint64_t past = 0;  // These two are as in StageCountRecord.
+    uint64_t past_elements = 0;
+  };
+
   uintptr_t RunningKernel() const;
   uint32_t WaitingCaller(uint32_t likely) const;
   uint32_t CurrentStage(uintptr_t kernel) const;
@@ -73,6 +84,7 @@ class Labeller {
   MappedIndex iterators_;
   std::atomic<uint64_t> recent_[kRecentIterators] = {};  // A hash, with a stage in its low bits.
   std::atomic<uint64_t> elements_[kMostStages + 1] = {};
+  StageIterators iterators_of_[kMostStages + 1];
   std::atomic<uint32_t> reader_{0};  // The stack of the latest call that read from a pipeline.
   char path_[1024] = {};
 };

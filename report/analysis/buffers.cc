@@ -9,10 +9,11 @@
 namespace tfleak {
 namespace {
 
-// The last part of the loop, from which the holder's elements can be.
+// The last part of the loop, from which the holder's elements can be. None outlives its iterator.
 double ReachOfHolder(const StagePath& path) {
-  return std::max(kReleaseShare, static_cast<double>(path.buffered) /
-                                     static_cast<double>(std::max<int64_t>(path.delivered, 1)) * 2);
+  const int64_t elements = std::min(2 * path.buffered, path.delivered_in_one_reading);
+  return std::max(kReleaseShare, static_cast<double>(elements) /
+                                     static_cast<double>(std::max<int64_t>(path.delivered, 1)));
 }
 
 // Whether each pass took one of the stage's elements, which the pipeline then let go. A run of the

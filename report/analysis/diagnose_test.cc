@@ -72,18 +72,18 @@ class Job {
     capture_.contexts.back().stage = capture_.stages.size();
     capture_.stages.push_back({static_cast<uint32_t>(capture_.strings.size())});
     capture_.strings.emplace_back("Iterator::MemoryCache");
-    capture_.stage_elements.resize(capture_.stages.size());
+    capture_.stage_counts.resize(capture_.stages.size());
     return *this;
   }
 
   // The same, for a prefetch that ends with `buffered` elements, and gave one to all passes but
   // `idle`.
   Job& InPrefetch(uint32_t buffered = 8, uint32_t idle = 0) {
-    capture_.stage_elements.resize(capture_.stages.size());
+    capture_.stage_counts.resize(capture_.stages.size());
     uint32_t asked = iterations_ - idle;
     for (const char* path : {"Iterator::Prefetch", "Iterator::Prefetch::Map"}) {
       capture_.contexts.back().stage = capture_.stages.size();
-      capture_.stage_elements.push_back(std::exchange(asked, asked + buffered));
+      capture_.stage_counts.push_back({0, std::exchange(asked, asked + buffered)});
       capture_.stages.push_back({static_cast<uint32_t>(capture_.strings.size())});
       capture_.strings.emplace_back(path);
     }
@@ -100,7 +100,7 @@ class Job {
     capture_.strings.emplace_back("Resize");
     capture_.stages.push_back({static_cast<uint32_t>(capture_.strings.size())});
     capture_.strings.emplace_back("Iterator::MemoryCache::ParallelMap");
-    capture_.stage_elements.resize(capture_.stages.size());
+    capture_.stage_counts.resize(capture_.stages.size());
     return *this;
   }
 

@@ -138,21 +138,44 @@ std::vector<uint32_t> LatestTips(const Capture& capture, const Stacks& stacks) {
   return tips;
 }
 
-using Elements = std::map<std::pair<uint32_t, std::string>, int64_t>;
+using Elements = std::map<std::pair<uint32_t, std::string>, StageCountRecord>;
+
+// Of the stage's present iterators together, or of an average past one if that is more.
+int64_t OfOneReading(int64_t total, int64_t past, uint64_t past_iterators) {
+  return past_iterators == 0 ? total
+                             : std::max(total - past, past / static_cast<int64_t>(past_iterators));
+}
+
+int64_t ElementsOfOneReading(const StageCountRecord& count) {
+  return OfOneReading(static_cast<int64_t>(count.elements),
+                      static_cast<int64_t>(count.past_elements), count.past_iterators);
+}
+
+// What went into a stage and not out. A past iterator has thrown its part away, but that part is
+// known only if the input was begun anew as often as the stage.
+int64_t Surplus(const StageCountRecord& in, const StageCountRecord& out) {
+  return OfOneReading(static_cast<int64_t>(in.elements - out.elements),
+                      static_cast<int64_t>(in.past_elements - out.past_elements),
+                      in.past_iterators == out.past_iterators ? out.past_iterators : 0);
+}
 
 // Looks from the stage towards the consumer, as far as its output goes uncopied.
 void FindHolder(const std::vector<Piece>& pieces, const Elements& elements, uint32_t dataset,
                 StagePath& path) {
-  const auto asked_of = [&](const std::string& internal) {
-    const auto found = elements.find({dataset, internal});
-    return found == elements.end() ? 0 : found->second;
+  const auto count_of = [&](size_t piece) {
+    const auto found = elements.find({dataset, pieces[piece].path});
+    return found == elements.end() ? StageCountRecord{} : found->second;
+  };
+  const auto asked_of = [&](size_t piece) {
+    return static_cast<int64_t>(count_of(piece).elements);
   };
   Keeps most = Keeps::kNothing;
-  path.delivered = pieces.empty() ? 0 : asked_of(pieces[0].path);
+  path.delivered = pieces.empty() ? 0 : asked_of(0);
+  path.delivered_in_one_reading = pieces.empty() ? 0 : ElementsOfOneReading(count_of(0));
   path.reaches_consumer = true;
   for (size_t i = pieces.size(); i-- > 0 && path.reaches_consumer;) {
     const bool is_maker = i + 1 == pieces.size();
-    const int64_t buffered = is_maker ? 0 : asked_of(pieces[i + 1].path) - asked_of(pieces[i].path);
+    const int64_t buffered = is_maker ? 0 : Surplus(count_of(i + 1), count_of(i));
     const Keeps keeps = pieces[i].kind.keeps;
     const bool fuller = keeps == most && keeps == Keeps::kBuffer && buffered > path.buffered;
     // The counts are the last ones, and a shuffle that reached its end was full before that.
@@ -160,8 +183,9 @@ void FindHolder(const std::vector<Piece>& pieces, const Elements& elements, uint
     if ((keeps > most || fuller) && (keeps != Keeps::kBuffer || is_maker || used)) {
       most = keeps;
       path.holder = static_cast<int>(i);
-      path.passes_most_on = keeps < Keeps::kAnyNumber && buffered < asked_of(pieces[i].path);
-      path.buffered = keeps >= Keeps::kAnyNumber ? asked_of(pieces[i].path) : buffered;
+      const int64_t got = asked_of(is_maker ? i : i + 1);
+      path.passes_most_on = keeps < Keeps::kAnyNumber && 2 * buffered < got;
+      path.buffered = keeps >= Keeps::kAnyNumber ? ElementsOfOneReading(count_of(i)) : buffered;
     }
     path.reaches_consumer = is_maker || !pieces[i].kind.copies;
   }
@@ -200,7 +224,7 @@ std::vector<StagePath> TracePipelines(const Capture& capture, const Stacks& stac
   Elements elements;
   for (size_t i = 1; i < count; ++i) {
     elements[{capture.stages[i].dataset, std::string(capture.strings[capture.stages[i].path])}] =
-        static_cast<int64_t>(capture.stage_elements[i]);
+        capture.stage_counts[i];
   }
   const std::vector<uint32_t> tips = LatestTips(capture, stacks);
   std::vector<StagePath> paths(capture.stages.size());

@@ -20,9 +20,10 @@ struct StagePath {
   };
   std::vector<Step> steps;  // The consumer's end first, and the stage itself last. May be empty.
   int holder = -1;          // The step that keeps what the stage makes; -1 if none does.
-  int64_t buffered = 0;     // Elements that went into the holder and not out.
+  int64_t buffered = 0;     // Elements that went into the holder and not out, in one reading.
   int64_t delivered = 0;    // Elements that were asked of the whole pipeline.
-  // Whether the holder gives up what it passes on, and has passed on most of what it got.
+  int64_t delivered_in_one_reading = 0;  // The same, of one iterator or of those alive together.
+  // Whether the holder gives up what it passes on, and most of what it got has left it.
   bool passes_most_on = false;
   // Whether the stage's output reaches the consumer as it is.
   bool reaches_consumer = false;

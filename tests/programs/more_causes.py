@@ -213,6 +213,24 @@ def kept_from_deep_prefetch():
             kept.append(element)
 
 
+def kept_from_a_shuffle_read_anew():
+    noise = tf.data.Dataset.range(10**9).map(lambda _: tf.random.uniform([256, 256]))
+    shuffled = noise.shuffle(300)
+    for _ in range(12):
+        elements = iter(shuffled)
+        for _ in range(20):
+            element = next(elements)  # kept_from_a_shuffle_read_anew
+            kept.append(None if FIXED else element)
+
+
+def iterators_kept():
+    noise = tf.data.Dataset.range(10**9).map(lambda _: tf.random.uniform([256, 256]))
+    shuffled = noise.shuffle(21)
+    for _ in range(31):
+        kept.append(iter(shuffled))
+        next(kept[-1])
+
+
 def iterator_in_a_list():
     noise = tf.data.Dataset.range(10**9).map(lambda _: tf.random.uniform([512, 512]))
     kept.append(iter(noise.prefetch(64)))  # iterator_in_a_list

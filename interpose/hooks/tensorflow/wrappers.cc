@@ -32,6 +32,7 @@ struct {
   Word (*new_graph)();
   void (*delete_graph)(Word graph);
   void (*destroy_context)(void* context);
+  void (*destroy_iterator)(Word iterator);
   Word (*new_op)(Word context, const char* name, Word status);
   void (*reset_op)(Word op, const char* name, const char* device, Word status);
   void (*add_input)(Word op, Word input, Word status);
@@ -220,10 +221,17 @@ TFLEAK_HOT Word ConstructIterator(Word iterator, Word b, Word c, Word d, Word e,
   if (const RecorderLock recorder; recorder) {
     sees_iterators_made.store(true, std::memory_order_relaxed);
     const uint32_t stage = StageOf(recorder, iterator, true);
+    recorder->labeller().IteratorBegins(stage);
     if (this_thread.labels.stage_is_unborn) this_thread.labels.stage = stage;
     this_thread.labels.stage_is_unborn = false;
   }
   return result;
+}
+
+void DestroyIterator(Word iterator) {
+  if (const RecorderLock recorder; recorder)
+    recorder->labeller().IteratorEnds(KeyOfIterator(iterator));
+  api.destroy_iterator(iterator);
 }
 
 // In TensorFlow 1 an iterator's constructor is inline. But a stage readies its function into one of
@@ -289,6 +297,7 @@ TensorFlowFunctions ExecutionFunctions() {
       Row("TF_OperationInput", api.operation_input),
       Row("TF_GetCode", api.status_code),
       Row("_ZN10tensorflow15OpKernelContextD1Ev", api.destroy_context, DestroyContext),
+      Row("_ZN10tensorflow4data19DatasetBaseIteratorD2Ev", api.destroy_iterator, DestroyIterator),
       TFLEAK_WRAP("_ZN10tensorflow13DirectSession11RunCallableElRKSt6vectorINS_6TensorESaIS2_EEPS4_PNS_11RunMetadataE", RunCallable, kOptional),
       TFLEAK_WRAP("_ZN10tensorflow13DirectSession11RunCallableExRKSt6vectorINS_6TensorESaIS2_EEPS4_PNS_11RunMetadataE", RunCallable, kOptional),
       TFLEAK_WRAP("_ZN10tensorflow15OpKernelContextC1EPNS0_6ParamsE", MakeContext, kKernels),
