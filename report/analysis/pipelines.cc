@@ -169,10 +169,11 @@ void FindHolder(const std::vector<Piece>& pieces, const Elements& elements, uint
   const auto asked_of = [&](size_t piece) {
     return static_cast<int64_t>(count_of(piece).elements);
   };
-  Keeps most = Keeps::kNothing;
-  path.delivered = pieces.empty() ? 0 : asked_of(0);
-  path.delivered_in_one_reading = pieces.empty() ? 0 : ElementsOfOneReading(count_of(0));
   path.reaches_consumer = true;
+  if (pieces.empty()) return;
+  path.delivered = asked_of(0);
+  path.delivered_in_one_reading = ElementsOfOneReading(count_of(0));
+  Keeps most = Keeps::kNothing;
   for (size_t i = pieces.size(); i-- > 0 && path.reaches_consumer;) {
     const bool is_maker = i + 1 == pieces.size();
     const int64_t buffered = is_maker ? 0 : Surplus(count_of(i + 1), count_of(i));

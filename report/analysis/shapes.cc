@@ -51,15 +51,15 @@ Series RisesOf(Series lasting) {
 // The least of the few largest single rises.
 double BurstOf(const Series& lasting) {
   Series rises = RisesOf(lasting);
-  std::sort(rises.rbegin(), rises.rend());
+  std::nth_element(rises.rbegin(), rises.rend() - kLeastRises, rises.rend());
   return rises[kLeastRises - 1];
 }
 
 // How long one burst lasts at the pace of the whole. A producer that has run so far ahead may wait
 // as long.
-double ReachOfBurst(const Series& x, const Series& lasting, const Series& times) {
+double ReachOfBurst(const Series& x, const Series& lasting, const Series& times, double burst) {
   const double since_first = lasting.back() - lasting[LastUpTo(x, times.front())];
-  return BurstOf(lasting) / since_first * (times.back() - times.front());
+  return burst / since_first * (times.back() - times.front());
 }
 
 // The very last points cannot show that a rise lasts, so in a long series they do not count by
@@ -117,8 +117,7 @@ std::optional<double> RiseLeft(const Series& x, const Series& lasting, size_t fr
 
 // The rise with its one or two jumps cut down to the size of a burst. A jump, as when a hash table
 // doubles, says nothing of whether growth goes on.
-Series WithoutJumps(const Series& lasting) {
-  const double burst = BurstOf(lasting);
+Series WithoutJumps(const Series& lasting, double burst) {
   Series even = RisesOf(lasting);
   for (double& rise : even) rise = std::min(rise, burst);
   std::partial_sum(even.begin(), even.end(), even.begin());
@@ -161,7 +160,8 @@ Shape FindShape(const Series& x, const Series& y, size_t from, const Sampling& s
     level = std::max(level, reached);
   }
   const double span = x.back() - x[from];
-  const Series even = WithoutJumps(lasting);
+  const double burst = BurstOf(lasting);
+  const Series even = WithoutJumps(lasting, burst);
   const double pause = LongestPause(shape, SamplesIn(even, sampling));
   const double bulk = (1 - kLeastLateShare) * shape.rise;
   const bool front_loaded = lasting[LastUpTo(x, x[from] + span / 2)] > bulk;
@@ -175,7 +175,7 @@ Shape FindShape(const Series& x, const Series& y, size_t from, const Sampling& s
   const bool goes_on =
       began_late ||
       (times.size() >= kLeastRises && spread >= kLeastSpread * span &&
-       (quiet <= pause * span || quiet <= kLatestBeat * ReachOfBurst(x, lasting, times) ||
+       (quiet <= pause * span || quiet <= kLatestBeat * ReachOfBurst(x, lasting, times, burst) ||
         NextRiseIsLater(times, x.back())));
   // A curve shows only in a series that rises in many small steps.
   if (times.size() >= kLevels / 3) {
