@@ -1,26 +1,8 @@
 #include "capture/catalog.h"
 
-#include <cstring>
-
 #include "capture/hot_path.h"
 
 namespace tfleak {
-namespace {
-
-// Eight bytes at a time: each eager op and each sample of a kernel looks its names up.
-uint64_t HashOf(std::string_view text) {
-  uint64_t hash = text.size();
-  uint64_t word = 0;
-  for (; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
-    hash = Mix(hash, word);
-  }
-  word = 0;
-  for (const char byte : text) word = word << 8 | static_cast<uint8_t>(byte);
-  return Mix(hash, word, StringRecord::kType);
-}
-
-}  // namespace
 
 TFLEAK_HOT uint32_t Catalog::Intern(std::string_view text) {
   if (text.empty()) return 0;

@@ -6,6 +6,7 @@
 #define TFLEAK_CAPTURE_CATALOG_H_
 
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 #include <tuple>
 
@@ -41,6 +42,19 @@ class Catalog {
     };
     record.Fields(hash);
     return Mix(0, key);
+  }
+
+  // The same for a text. Eight bytes at a time: each eager op and each sample of a kernel has names.
+  static uint64_t HashOf(std::string_view text) {
+    uint64_t hash = text.size();
+    uint64_t word = 0;
+    for (; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+      std::memcpy(&word, text.data(), sizeof word);
+      hash = Mix(hash, word);
+    }
+    word = 0;
+    for (const char byte : text) word = word << 8 | static_cast<uint8_t>(byte);
+    return Mix(hash, word, StringRecord::kType);
   }
 
   // As Intern, but 0 if there is none yet.

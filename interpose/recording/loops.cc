@@ -1,10 +1,12 @@
 #include "interpose/recording/loops.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "capture/hot_path.h"
 #include "capture/loop_choice.h"
 #include "interpose/probes/python/iterators.h"
+#include "interpose/system/system.h"
 #include "interpose/system/thread_state.h"
 
 namespace tfleak {
@@ -41,7 +43,59 @@ bool Loops::NoteOp(uint32_t stack, uint32_t op, bool helper_op) {
   return !goes_on || (again && preparing_stacks_.Find(Mix(stack, 1)) == 0);
 }
 
-TFLEAK_HOT Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
+TFLEAK_HOT uint64_t Loops::HashCall(std::string_view op) {
+  if (TFLEAK_RARELY(this_thread.loop.in_request)) return 0;
+  quiet_calls_.Prefetch(this_thread.loop.call);
+  const uint64_t frames = stacks_.HashFrames();
+  return frames == 0 ? 0 : Mix(frames, Catalog::HashOf(op));
+}
+
+TFLEAK_HOT const QuietCall* Loops::StepQuietly(uint64_t call) {
+  LoopPosition& position = this_thread.loop;
+  if (TFLEAK_RARELY(call == 0 || position.call == 0)) return nullptr;
+  const QuietCall* const quiet = quiet_calls_.Find(position.call, call);
+  if (TFLEAK_RARELY(quiet == nullptr)) return nullptr;
+  for (unsigned levels = quiet->watched; levels != 0; levels &= levels - 1) {
+    const int i = __builtin_ctz(levels);
+    const LoopPosition::Reading last = position.readings[i];
+    if (last.iterator == 0) continue;
+    const LoopPosition::Reading now = ReadProgress(position.slots[i]);
+    if (now.iterator != last.iterator || now.progress != last.progress) return nullptr;
+  }
+  position.call = call;
+  position.begun_loop = 0;
+  position.stack = quiet->stack;
+  position.op = quiet->op;
+  position.path = quiet->path;
+  position.op_was_helper = quiet->helper_op;
+  return quiet;
+}
+
+// A call is quiet after another if it goes forward in the code and enters no loop that is counted.
+// The two hashes then fix where the iterators lie, so StepQuietly reads only slots of live frames.
+void Loops::LearnQuietCall(const Calls& calls, size_t levels, QuietCall quiet, uint64_t elapsed) {
+  // A quiet call reads no clock, so the time of those that end a loop is not counted as the loop's.
+  constexpr uint64_t kLongestPause = kMillisecond;
+  LoopPosition& position = this_thread.loop;
+  position.call = 0;
+  if (quiet.call == 0 || position.in_request || position.helper_came_again ||
+      position.fetching_loop != 0 || levels > kReadings) {
+    return;
+  }
+  position.call = quiet.call;
+  bool is_quiet = quiet.last_call != 0 && elapsed < kLongestPause;
+  for (size_t i = 0; i < levels; ++i) {
+    const LoopLevel& level = calls.levels[i];
+    is_quiet &= i < calls.common || level.loop == 0;
+    if (level.slot < 0) continue;
+    const uintptr_t slot = AddressOfSlot(stacks_.frame(level.depth), level.slot);
+    is_quiet &= std::exchange(position.slots[i], slot) == slot && i < calls.common;
+    quiet.watched |= 1 << i;
+  }
+  if (is_quiet && !Compare(calls).went_back) quiet_calls_.Add(quiet);
+}
+
+TFLEAK_HOT Passes Loops::Step(uint64_t call, uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
   LoopPosition& position = this_thread.loop;
   const uint32_t number = stack == position.stack ? position.path : paths_.Find(stack);
   const LoopPaths::Path path = paths_.Get(number);
@@ -56,13 +110,14 @@ TFLEAK_HOT Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint6
   DropEmptyFetch(path, movement);
 
   Passes passes{};
-  position.in_cell = false;
+  position.in_cell = position.in_request = false;
   if (movement.round == 0 && movement.by != 0) {
     Count(paths_.LoopFor(1, {0, 0, LoopKind::kImplicit}, {false, true}), 1, false, passes);
   }
   for (size_t i = 0; i < path.size; ++i) {
     const LoopLevel& level = path.levels[i];
     const bool entered = i >= movement.first_entered;
+    position.in_request |= level.pass != PassKind::kIteration;
     position.in_cell |= level.pass == PassKind::kCell;
     if (entered && i < kReadings) Enter(level, i);
     if (level.loop == 0) continue;
@@ -73,6 +128,8 @@ TFLEAK_HOT Passes Loops::Step(uint32_t stack, uint32_t op, bool helper_op, uint6
   }
   position.begun_loop = passes.count == 0 ? 0 : passes.loops[passes.count - 1];
   if (passes.count != 0) position.begun_pass = writer_.loops()[position.begun_loop - 1].passes;
+  LearnQuietCall(calls, path.size, {position.call, call, stack, op, number, 0, helper_op},
+                 now - position.nanos);
   position.nanos = now;
   position.stack = stack;
   position.path = number;

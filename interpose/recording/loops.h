@@ -6,11 +6,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "capture/hot_path.h"
 #include "capture/writer.h"
 #include "interpose/recording/loop_paths.h"
 #include "interpose/recording/python_stacks.h"
+#include "interpose/recording/quiet_calls.h"
 #include "interpose/system/loop_position.h"
 
 namespace tfleak {
@@ -27,9 +29,14 @@ class Loops {
  public:
   Loops(Writer& writer, PythonStacks& stacks);
 
-  // `stack` is what PythonStacks::Current() has just returned. A helper op is one that TensorFlow
+  // Hashes the call that the thread is about to make. Gives 0 where that would be of no use.
+  uint64_t HashCall(std::string_view op);
+  // Takes the place of Step for a call that is known to begin no pass. Null for any other.
+  const QuietCall* StepQuietly(uint64_t call);
+
+  // `call` is from HashCall. `stack` is what PythonStacks::Current() has just returned. A helper op is one that TensorFlow
   // runs to prepare the arguments of another.
-  Passes Step(uint32_t stack, uint32_t op, bool helper_op, uint64_t now);
+  Passes Step(uint64_t call, uint32_t stack, uint32_t op, bool helper_op, uint64_t now);
 
   // tfleak_step().
   Passes Mark(uint32_t name, uint64_t now);
@@ -61,6 +68,7 @@ class Loops {
 
   // Returns whether the call is a repeat, should its stack be that of the last one.
   bool NoteOp(uint32_t stack, uint32_t op, bool helper_op);
+  void LearnQuietCall(const Calls& calls, size_t levels, QuietCall quiet, uint64_t elapsed);
   Movement Follow(const Calls& calls);
   Fork Compare(const Calls& calls);
   Fork FindFork(uint32_t from_stack, uint32_t to_stack);
@@ -78,6 +86,7 @@ class Loops {
   PythonStacks& stacks_;
   LoopPaths paths_;
   RecentIds<8> recent_forks_;  // Four times the depth, 2 if it went back, and 1.
+  QuietCalls quiet_calls_;
   MappedIndex preparing_stacks_;
   MappedVector<uint64_t> last_request_nanos_;  // By loop.
   MappedVector<LoopPosition> suspended_;       // Where each coroutine made its last call.

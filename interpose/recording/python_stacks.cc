@@ -41,9 +41,24 @@ uint64_t KeyOf(const PythonLayout& layout, uintptr_t code) {
 
 }  // namespace
 
+inline bool PythonStacks::CanWalk() const {
+  return !stopped_ && !failed_ && python.layout != nullptr && python.running();
+}
+
+TFLEAK_HOT uint64_t PythonStacks::HashFrames() {
+  if (TFLEAK_RARELY(careful_frames_ > 0 || !CanWalk())) return 0;
+  uint64_t hash = 0;
+  ForEachFrame<false>([&](const Seen& seen) {
+    const uint64_t site = uint64_t{seen.glance} << 32 | static_cast<uint32_t>(seen.instruction);
+    hash = StackIndex::Extend(
+        hash, seen.frame * 0x9e3779b1 + seen.code * 0x85ebca6b + site * 0xd6e8feb86659fd93);
+  });
+  return hash;
+}
+
 TFLEAK_HOT uint32_t PythonStacks::Current() {
   const size_t last_depth = std::exchange(depth_, 0);
-  if (TFLEAK_RARELY(stopped_ || failed_ || python.layout == nullptr || !python.running())) return 0;
+  if (TFLEAK_RARELY(!CanWalk())) return 0;
   const size_t count = careful_frames_ > 0 ? WalkCarefully() : Walk<false>();
   // Most of a stack is that of the last call, whose keys and hashes still hold.
   const Seen* const outermost = seen_ + count - 1;
@@ -75,42 +90,49 @@ TFLEAK_HOT uint32_t PythonStacks::Current() {
 
 size_t PythonStacks::WalkCarefully() { return Walk<true>(); }
 
-// Fills `seen_`, innermost first, and returns how many there are.
-template <bool kCareful>
-size_t PythonStacks::Walk() {
+// Innermost first.
+template <bool kCareful, typename Visit>
+void PythonStacks::ForEachFrame(Visit visit) {
   const uintptr_t thread = AddressOf(python.this_thread_state());
-  if (thread == 0) return 0;
+  if (thread == 0) return;
   // Copies, which the compiler need not load again after each store.
   const PythonLayout layout = *python.layout;
   const uintptr_t code_type = AddressOf(python.code_type);
   uintptr_t frame = Load(thread + layout.thread_frame);
   if (frame != 0 && layout.cframe_frame >= 0)
     frame = kCareful ? TryLoad(frame + layout.cframe_frame) : Load(frame + layout.cframe_frame);
-  constexpr size_t kHalf = kMostFrames / 2;
-  size_t count = 0;
   for (size_t steps = 0; frame != 0 && steps < kLongestWalk;
        frame = Load(frame + layout.frame_caller), ++steps) {
     const bool careful = kCareful && careful_frames_ > 0;
     if (careful &&
         !IsReadable(frame, layout.has_inline_frames() ? layout.frame_values : kFrameBytes)) {
       failed_ = true;
-      return 0;
+      return;
     }
     if (layout.minor >= 12 && Load<uint8_t>(frame + layout.frame_owner) >= kFirstEntryOwner)
       continue;
     const uintptr_t code = Load(frame + layout.frame_code) & ~uintptr_t{3};
     if (careful && !LooksLikeCode(code)) {
       failed_ = true;
-      return 0;
+      return;
     }
     // A frame that is being built or torn down may have no code.
     if (TFLEAK_RARELY(code == 0 || Load(code + kObjectType) != code_type)) continue;
     const int instruction = InstructionOf(layout, frame, code);
-    if (TFLEAK_RARELY(instruction < 0)) continue;
-    seen_[count < kMostFrames ? count : kHalf + count % kHalf] = {
-        frame, code, GlanceAt(layout, code), instruction};
-    ++count;
+    if (TFLEAK_USUALLY(instruction >= 0)) visit(Seen{frame, code, GlanceAt(layout, code), instruction});
   }
+}
+
+// Fills `seen_`, innermost first, and returns how many there are.
+template <bool kCareful>
+size_t PythonStacks::Walk() {
+  constexpr size_t kHalf = kMostFrames / 2;
+  size_t count = 0;
+  ForEachFrame<kCareful>([&](const Seen& seen) {
+    seen_[count < kMostFrames ? count : kHalf + count % kHalf] = seen;
+    ++count;
+  });
+  if (kCareful && failed_) return 0;
   if (TFLEAK_RARELY(count > kMostFrames))
     std::rotate(seen_ + kHalf, seen_ + kHalf + count % kHalf, seen_ + kMostFrames);
   return std::min(count, kMostFrames);

@@ -36,6 +36,10 @@ class PythonStacks {
   // The stack's node; 0 on a thread with no Python frames.
   uint32_t Current();
 
+  // A hash of the stack and of where its frames lie, which is quicker to get; 0 if there is none.
+  // Leaves the frames of the last Current() as they are.
+  uint64_t HashFrames();
+
   // The frames of the last Current(), outermost first, until the thread goes back to Python.
   size_t depth() const { return depth_; }
   const LiveFrame& frame(size_t index) const { return frames_[index]; }
@@ -65,6 +69,9 @@ class PythonStacks {
     int instruction;
   };
 
+  bool CanWalk() const;
+  template <bool kCareful, typename Visit>
+  void ForEachFrame(Visit visit);
   template <bool kCareful>
   size_t Walk();
   TFLEAK_RARE size_t WalkCarefully();

@@ -28,6 +28,10 @@ constexpr uint64_t kNotableExtrapolation = 32 << 20;
 // Filling a block of this size may be what gets the job killed, so it is written down first.
 constexpr size_t kFatalBlock = 64 << 20;
 
+bool IsHelper(std::string_view op) {
+  return op == "_EagerConst" || op == "ReadVariableOp" || op == "Cast";
+}
+
 size_t MostNodes(const Settings& settings) {
   return settings.sample_bytes == 0 ? kMostExactNodes : kMostNodes;
 }
@@ -145,13 +149,23 @@ void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
   writer_.history().Died(sample.context, sample.birth, sample.weight(), this_thread.collecting);
 }
 
-TFLEAK_HOT BegunPass Recorder::Step(uint32_t op, bool helper_op) {
-  if (phase_ != Phase::kRunning) return {};
-  const uint64_t now = Now();
+TFLEAK_HOT BegunPass Recorder::Step(std::string_view op) {
+  if (TFLEAK_RARELY(phase_ != Phase::kRunning)) return {};
   ++steps_;
+  const uint64_t call = loops_.HashCall(op);
+  const QuietCall* const quiet = loops_.StepQuietly(call);
+  if (quiet == nullptr) return StepWithStack(call, op);
+  this_thread.labels.step_op = quiet->op;
+  labeller_.BeginCall(quiet->stack);
+  return {};
+}
+
+TFLEAK_HOT BegunPass Recorder::StepWithStack(uint64_t call, std::string_view op) {
+  const uint64_t now = Now();
+  const uint32_t op_id = this_thread.labels.step_op = catalog().Intern(op);
   const uint32_t stack = python_.Current();
   labeller_.BeginCall(stack);
-  const Passes passes = loops_.Step(stack, op, helper_op, now);
+  const Passes passes = loops_.Step(call, stack, op_id, IsHelper(op), now);
   BegunPass begun = passes.count == 0 ? BegunPass{} : BeginPasses(passes, now);
   if (!std::exchange(wanted_thread_, true)) begun.between |= kStartThread;
   return begun;
@@ -259,6 +273,7 @@ void Recorder::NoteMissedStop() {
 }
 
 void Recorder::RetractPass(uint32_t loop) {
+  this_thread.loop.call = 0;  // The next call may restore the pass.
   if (this_thread.loop.fetching_loop == loop) this_thread.loop.fetching_loop = 0;
   if (writer_.loops()[loop - 1].passes > 1) --writer_.UpdateLoop(loop).passes;
 }

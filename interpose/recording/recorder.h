@@ -67,7 +67,8 @@ class Recorder {
   // Takes Died back.
   void Revive(uintptr_t key, Sample sample);
 
-  BegunPass Step(uint32_t op, bool helper_op);
+  // Also labels the thread with the op.
+  BegunPass Step(std::string_view op);
   BegunPass Mark(std::string_view name);
   TFLEAK_RARE void RetractPass(uint32_t loop);
 
@@ -131,6 +132,7 @@ class Recorder {
     return Newborns::IsTicket(context) ? Newborns::DomainOf(context) : contexts_.DomainOf(context);
   }
   void Account(uintptr_t key, const Sample& sample, int sign);
+  __attribute__((noinline)) BegunPass StepWithStack(uint64_t call, std::string_view op);
   __attribute__((noinline)) BegunPass BeginPasses(const Passes& passes, uint64_t now);
   unsigned CountTowardsStop(const LoopRecord& loop, LoopTraits traits);
   void NoteMissedStop();

@@ -16,6 +16,8 @@ struct LoopPosition {
     int64_t progress;
   };
   Reading readings[kReadings];
+  uintptr_t slots[kReadings];  // Where the iterators are. Valid only with a `call`.
+  uint64_t call;               // Its hash in QuietCalls; 0 if the next call cannot be a quiet one.
   uint64_t nanos;
   uintptr_t coroutine;  // The frame of the handler that made the call, if it can be suspended.
   uint32_t begun_loop;  // The innermost loop that began a pass with the call,
@@ -26,6 +28,7 @@ struct LoopPosition {
   uint32_t op;
   uint32_t path;
   uint8_t advanced;  // A bit for each reading that has moved since its loop was entered.
+  bool in_request;   // Or in a cell.
   bool in_cell;
   bool op_was_helper;
   bool helper_came_again;  // At this stack, since the last main op.

@@ -28,9 +28,12 @@ class StepScope {
         labels.step_frame <= AddressOf(this) && labels.kernel_count == 0 && labels.stage == 0;
     if (is_step_) labels.step_frame = AddressOf(this);
     if (const RecorderLock recorder; recorder) {
-      labels.step_op = recorder->catalog().Intern(op);
       labels.dataset = recorder->labeller().DatasetBehind(dataset_handle);
-      if (is_step_) begun_ = recorder->Step(labels.step_op, IsHelper(op));
+      if (TFLEAK_USUALLY(is_step_)) {
+        begun_ = recorder->Step(op);
+      } else {
+        labels.step_op = recorder->catalog().Intern(op);
+      }
       recorder_ = recorder.get();
     }
     if (begun_.between != 0) ActBetweenIterations(begun_.between);
@@ -63,10 +66,6 @@ class StepScope {
     uint32_t step_op;
     uint32_t dataset;
   };
-
-  static bool IsHelper(std::string_view op) {
-    return op == "_EagerConst" || op == "ReadVariableOp" || op == "Cast";
-  }
 
   Outer outer_;
   Recorder* recorder_ = nullptr;

@@ -29,9 +29,7 @@ uintptr_t ValueStack(const LiveFrame& frame) {
              : Load(field);
 }
 
-uintptr_t ValueAt(const LiveFrame& frame, int slot) {
-  return Load(ValueStack(frame) + uintptr_t{8} * slot) & ~uintptr_t{3};
-}
+uintptr_t ValueAt(uintptr_t slot_address) { return Load(slot_address) & ~uintptr_t{3}; }
 
 bool Is(uintptr_t object, const void* type) {
   return Load(object + kObjectType) == AddressOf(type);
@@ -55,14 +53,18 @@ int FindIteratorSlot(const LiveFrame& frame, int ordinal) {
   // Below the iterators lie only the `__exit__` methods of `with` blocks, and exceptions.
   const int size = Load<int>(frame.code + python.layout->code_stack_size);
   for (int slot = 0; slot < size; ++slot) {
-    const uintptr_t type = TryLoad(ValueAt(frame, slot) + kObjectType);
+    const uintptr_t type = TryLoad(ValueAt(AddressOfSlot(frame, slot)) + kObjectType);
     if (type != 0 && TryLoad(type + kTypeNext) != 0 && ordinal-- == 0) return slot;
   }
   return -1;
 }
 
-TFLEAK_HOT LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot) {
-  const uintptr_t iterator = ValueAt(frame, slot);
+TFLEAK_HOT uintptr_t AddressOfSlot(const LiveFrame& frame, int slot) {
+  return ValueStack(frame) + uintptr_t{8} * slot;
+}
+
+TFLEAK_HOT LoopPosition::Reading ReadProgress(uintptr_t slot_address) {
+  const uintptr_t iterator = ValueAt(slot_address);
   if (iterator == 0 || !CanRead(iterator)) return {};
   const bool range = Is(iterator, python.range_iterator_type);
   if (range && python.layout->minor >= 12) return {iterator, -Load<int64_t>(iterator + kRangeLeft)};

@@ -15,9 +15,14 @@ namespace tfleak {
 // The slot of the iterator of the frame's `ordinal`-th enclosing `for`, from 0. -1 if not found.
 int FindIteratorSlot(const LiveFrame& frame, int ordinal);
 
+uintptr_t AddressOfSlot(const LiveFrame& frame, int slot);
+
 // Progress goes up by one with each item. There is a reading only for range, list, tuple and
 // enumerate.
-LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot);
+LoopPosition::Reading ReadProgress(uintptr_t slot_address);
+inline LoopPosition::Reading ReadProgress(const LiveFrame& frame, int slot) {
+  return ReadProgress(AddressOfSlot(frame, slot));
+}
 // An address that held an iterator is read again unchecked. Call this before it may be unmapped.
 void ForgetIterators();
 
