@@ -44,7 +44,8 @@ class Catalog {
     return Mix(0, key);
   }
 
-  // The same for a text. Eight bytes at a time: each eager op and each sample of a kernel has names.
+  // The same for a text. Eight bytes at a time: each eager op and each sample of a kernel has
+  // names.
   static uint64_t HashOf(std::string_view text) {
     uint64_t hash = text.size();
     uint64_t word = 0;

@@ -95,7 +95,8 @@ void Loops::LearnQuietCall(const Calls& calls, size_t levels, QuietCall quiet, u
   if (is_quiet && !Compare(calls).went_back) quiet_calls_.Add(quiet);
 }
 
-TFLEAK_HOT Passes Loops::Step(uint64_t call, uint32_t stack, uint32_t op, bool helper_op, uint64_t now) {
+TFLEAK_HOT Passes Loops::Step(uint64_t call, uint32_t stack, uint32_t op, bool helper_op,
+                              uint64_t now) {
   LoopPosition& position = this_thread.loop;
   const uint32_t number = stack == position.stack ? position.path : paths_.Find(stack);
   const LoopPaths::Path path = paths_.Get(number);

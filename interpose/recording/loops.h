@@ -34,8 +34,8 @@ class Loops {
   // Takes the place of Step for a call that is known to begin no pass. Null for any other.
   const QuietCall* StepQuietly(uint64_t call);
 
-  // `call` is from HashCall. `stack` is what PythonStacks::Current() has just returned. A helper op is one that TensorFlow
-  // runs to prepare the arguments of another.
+  // `call` is from HashCall. `stack` is what PythonStacks::Current() has just returned. A helper op
+  // is one that TensorFlow runs to prepare the arguments of another.
   Passes Step(uint64_t call, uint32_t stack, uint32_t op, bool helper_op, uint64_t now);
 
   // tfleak_step().

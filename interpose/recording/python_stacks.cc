@@ -119,7 +119,8 @@ void PythonStacks::ForEachFrame(Visit visit) {
     // A frame that is being built or torn down may have no code.
     if (TFLEAK_RARELY(code == 0 || Load(code + kObjectType) != code_type)) continue;
     const int instruction = InstructionOf(layout, frame, code);
-    if (TFLEAK_USUALLY(instruction >= 0)) visit(Seen{frame, code, GlanceAt(layout, code), instruction});
+    if (TFLEAK_USUALLY(instruction >= 0))
+      visit(Seen{frame, code, GlanceAt(layout, code), instruction});
   }
 }
 

@@ -140,6 +140,34 @@ def inside_with_and_finally():
         op()
 
 
+def same_two_calls_within_a_pass_and_across_two():
+    for step in range(90):  # User 90
+        if step % 3 != 2:
+            op()
+        if step % 3 != 1:
+            op()
+
+
+def same_two_calls_within_a_run_and_across_two():
+    def run(first, second):
+        for _ in range(1):  # User 90
+            if first:
+                op()
+            if second:
+                op()
+
+    for step in range(90):  # User 90
+        run(step % 3 != 2, step % 3 != 1)
+
+
+def same_two_calls_with_and_without_the_end_of_the_data():
+    batches = itertools.cycle(["a", "b", None])
+    for _ in itertools.repeat(0, 90):  # User 90
+        with contextlib.suppress(StopIteration):
+            fetch(batches)
+        op()
+
+
 def serve(server_type, handler, connections, requests):
     handler.protocol_version = "HTTP/1.1"
     handler.log_message = lambda *_: None
@@ -164,8 +192,13 @@ def threading_server():
 
 
 def single_threaded_server_with_kept_connections():
+    earlier = []
+
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):  # Request 30
+            # Only the server's variables tell a new request from a new pass of this loop, and only
+            # if they do not all get the addresses of the last request's.
+            earlier.append(list(sys._getframe(1).f_locals.values()))
             for _ in itertools.repeat(0, 4):  # User 120
                 op()
             self.send_response(204)
@@ -238,6 +271,9 @@ read_until_the_end()
 iterator_prepares_the_next_epoch()
 only_handlers_call()
 inside_with_and_finally()
+same_two_calls_within_a_pass_and_across_two()
+same_two_calls_within_a_run_and_across_two()
+same_two_calls_with_and_without_the_end_of_the_data()
 threading_server()
 single_threaded_server_with_kept_connections()
 thread_pool()
