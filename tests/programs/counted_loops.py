@@ -150,7 +150,7 @@ def same_two_calls_within_a_pass_and_across_two():
 
 def same_two_calls_within_a_run_and_across_two():
     def run(first, second):
-        for _ in range(1):  # User 90
+        for _ in (0,):  # User 90
             if first:
                 op()
             if second:
