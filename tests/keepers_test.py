@@ -143,24 +143,15 @@ def store(tmp_path):
     return path
 
 
-def test_a_stale_pointer_does_not_take_a_vector_from_its_owner(record, store):
+@pytest.mark.parametrize("owner", ["Cache", "Shuffle"], ids=["as-a-field", "by-a-pointer"])
+def test_a_stale_pointer_does_not_take_a_vector_from_its_owner(record, store, owner):
     capture = record(f"""
-        read = ctypes.CDLL({str(store)!r}).ReadThroughCache
+        read = ctypes.CDLL({str(store)!r}).ReadThrough{owner}
         for step in STEPS:
             op()
             read()
         """)
-    assert keeper_of(capture)["name"] == "Cache"
-
-
-def test_nor_one_that_its_owner_has_by_a_pointer(record, store):
-    capture = record(f"""
-        read = ctypes.CDLL({str(store)!r}).ReadThroughShuffle
-        for step in STEPS:
-            op()
-            read()
-        """)
-    assert keeper_of(capture)["name"] == "Shuffle"
+    assert keeper_of(capture)["name"] == owner
 
 
 def test_a_stale_pointer_in_garbage_does_not_make_a_leak_garbage(record, store):

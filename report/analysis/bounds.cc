@@ -87,13 +87,9 @@ bool HasOutlastedPile(const Profile& profile, const MeasuredGroup& group, const 
     for (const KeeperShare& share : profile.keepers.of_context[member.context]) {
       if (&profile.keepers.keepers[share.keeper] != group.keeper || share.first_birth == 0)
         continue;
-      double high = 0;
-      double fall = 0;
-      for (size_t i = PointAt(capture, share.first_birth); i <= PointAt(capture, share.clock);
-           ++i) {
-        high = std::max(high, live[i]);
-        fall = std::max(fall, high - live[i]);
-      }
+      const size_t seen = PointAt(capture, share.clock);
+      const size_t born = std::min<size_t>(PointAt(capture, share.first_birth), seen);
+      const double fall = DeepestFall({live.begin() + born, live.begin() + seen + 1});
       balance += fall > kLeastLateShare * group.bytes ? 1 : -1;
     }
   }

@@ -150,8 +150,7 @@ class SharedSeries {
       if (!one.garbage && one.birth > 0 && one.birth <= seen_ && seen_ < one.death)
         living += one.bytes;
     }
-    Series floor = levels_;
-    for (size_t i = floor.size() - 1; i-- > 0;) floor[i] = std::min(floor[i], floor[i + 1]);
+    const Series floor = Floor(levels_);
     const double base = floor[seen_] - part * living;
     const auto reached =
         std::find_if(levels_.begin(), levels_.end(), [&](double level) { return level >= base; });

@@ -78,8 +78,7 @@ size_t EndOfPause(const Series& y, size_t from, double step) {
 // A rise lasts if it sets a new high and is never given back.
 Series LastingRise(const Series& y, size_t from, double& swing) {
   const size_t size = y.size();
-  Series floor(y);
-  for (size_t i = size - 1; i-- > from;) floor[i] = std::min(floor[i], floor[i + 1]);
+  const Series floor = Floor(y);
   const size_t last = LastThatCounts(y, from);
   Series lasting(size);
   double high = y[from];
@@ -209,19 +208,17 @@ Shape FindShape(const Series& x, const Series& y, size_t from, const Sampling& s
 }
 
 bool Recurs(const Series& y, const Series& freed) {
-  double high = 0;
-  double fall = 0;
+  Series height(y.size());  // Above the start.
   size_t steps = 0;
   bool builds_up = false;
   for (size_t i = 1; i < y.size(); ++i) {
-    high = std::max(high, y[i]);
-    fall = std::max(fall, high - std::max(y[i], 0.0));
+    height[i] = std::max(y[i], 0.0);
     const double gain = y[i] - y[i - 1];
     // A level step is a pass in which no block happened to be sampled.
     steps = freed[i] > gain / 4 ? 0 : steps + (gain > 0 ? 1 : 0);
     builds_up |= steps >= kLeastPileSteps;
   }
-  return builds_up && fall > high / 2;
+  return builds_up && DeepestFall(height) > *std::max_element(height.begin(), height.end()) / 2;
 }
 
 bool EveryPassKeeps(const Series& y, const Series& lasting, const Series& variance) {

@@ -60,6 +60,21 @@ double ScatterVariance(const Series& x, const Series& y, size_t from) {
          (count - 2) * (1 + memory) / (1 - memory);
 }
 
+Series Floor(Series y) {
+  std::partial_sum(y.rbegin(), y.rend(), y.rbegin(), [](double a, double b) { return std::min(a, b); });
+  return y;
+}
+
+double DeepestFall(const Series& y) {
+  double high = y.empty() ? 0 : y[0];
+  double fall = 0;
+  for (const double level : y) {
+    high = std::max(high, level);
+    fall = std::max(fall, high - level);
+  }
+  return fall;
+}
+
 double FinalLevel(const Series& y) {
   if (y.empty()) return 0;
   Series last(y.end() - static_cast<ptrdiff_t>(std::min<size_t>(y.size(), y.size() / 16 * 2 + 1)),

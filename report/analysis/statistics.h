@@ -20,6 +20,11 @@ double Slope(const Series& x, const Series& y, size_t from);
 // The variance of that slope as the scatter around the line shows it, allowing for autocorrelation.
 double ScatterVariance(const Series& x, const Series& y, size_t from);
 
+// At each point, the level that the series never falls below again.
+Series Floor(Series y);
+// How far the series ever lies below its highest level so far.
+double DeepestFall(const Series& y);
+
 // The usual level at the end, which a last spike does not move.
 double FinalLevel(const Series& y);
 
