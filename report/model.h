@@ -79,6 +79,7 @@ struct KeptBy {
   Keeper keeper;
   double share = 0;  // Of the finding's bytes.
   std::optional<int64_t> items;
+  std::optional<int64_t> items_at_iteration;  // Where they were counted, if it has grown on since.
   std::optional<double> items_per_iteration;
   std::optional<Location> location;  // Where its name is first assigned.
   SourceExcerpt source;

@@ -241,7 +241,16 @@ def test_a_search_of_tensorflow_runs_no_finalizer_and_sees_the_whole_list(tmp_pa
 
 def test_a_job_that_is_killed_has_its_keeper(record):
     capture = record(LIST, WAIT_FOR_A_SEARCH, "os.kill(os.getpid(), 9)", status=-signal.SIGKILL)
-    assert keeper_of(capture)["name"] == "outputs"
+    keeper = keeper_of(capture)
+    assert keeper["name"] == "outputs"
+    assert keeper["items_at_iteration"] == keeper["items"] < 200
+    assert f"{keeper['items']} items after pass {keeper['items']}" in keeper["phrase"]
+
+
+def test_a_length_from_the_end_of_the_job_names_no_pass(record):
+    keeper = keeper_of(record(LIST))
+    assert (keeper["items"], keeper["items_at_iteration"]) == (200, None)
+    assert "after pass" not in keeper["phrase"]
 
 
 def test_a_search_outlives_no_job(record):

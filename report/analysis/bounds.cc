@@ -72,6 +72,12 @@ bool WasLoaded(const Profile& profile, MeasuredGroup& group) {
   return loaded;
 }
 
+bool IsDividedByGrowth(const Group& group) {
+  return std::any_of(group.members.begin(), group.members.end(), [](const Member& member) {
+    return member.portion != nullptr && member.portion->kind == Portion::kByGrowth;
+  });
+}
+
 }  // namespace
 
 Series LiveBytesOf(const Capture& capture, const std::vector<Member>& members) {
@@ -102,7 +108,7 @@ void FindBound(const Profile& profile, MeasuredGroup& group) {
     group.bound = Bound::kLimit;
   } else if (WasLoaded(profile, group)) {
     group.bound = Bound::kLoaded;
-  } else if (group.shape.kind == Shape::kSlowing && !profile.IsDividedByGrowth(group)) {
+  } else if (group.shape.kind == Shape::kSlowing && !IsDividedByGrowth(group)) {
     // A divided series may begin with the end of another keeper's faster rise, which is no curve.
     group.ceiling = group.shape.plateau;
     if (group.bytes >= kLeastShareOfPlateau * group.shape.plateau) group.bound = Bound::kSlowing;

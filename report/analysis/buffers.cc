@@ -25,11 +25,6 @@ bool FeedsEachPass(const StagePath& path, const LoopRecord& loop) {
          delivered >= loop.passes && delivered <= loop.passes + loop.entries;
 }
 
-// A container of the user's that has the elements themselves, and not the pipelines that hold them.
-bool IsConsumer(const Keeper& keeper) {
-  return IsUsersContainer(keeper) && !KeepsIterators(keeper);
-}
-
 // The part of a context's blocks that consumers have.
 double ShareOfConsumer(const KeeperMap& keepers, uint32_t context) {
   double sum = 0;
@@ -50,6 +45,10 @@ double GainOf(const Loop& loop, const std::vector<Cohort>& cohorts) {
 }
 
 }  // namespace
+
+bool IsConsumer(const Keeper& keeper) {
+  return IsUsersContainer(keeper) && !KeepsIterators(keeper);
+}
 
 void AcquitBuffers(const Loop& loop, const Searches& searches, Contexts& contexts) {
   if (std::none_of(contexts.stages.begin(), contexts.stages.end(), HandsOn)) return;
@@ -72,9 +71,10 @@ void AcquitBuffers(const Loop& loop, const Searches& searches, Contexts& context
     for (const Cohort& cohort : series.Of(context)) {
       if (cohort.death == loop.size()) output.balance_of_kept += balance * cohort.bytes;
     }
-    for (const auto& [keeper, cohorts] :
-         DivideAmongKeepers(contexts, loop, keepers, context, series.Of(context)).of_keeper)
-      output.balance_of_gained += (IsConsumer(*keeper) ? 1 : -1) * GainOf(loop, cohorts);
+    const KeeperParts parts = LivingKeepersOf(keepers, context);
+    if (parts.size() < 2) continue;
+    for (const Portion& one : DivideAmongKeepers(contexts, loop, keepers, context, parts, series.Of(context)))
+      output.balance_of_gained += (IsConsumer(*one.keeper) ? 1 : -1) * GainOf(loop, one.cohorts);
   }
   for (const auto& [stage, output] : outputs) {
     StagePath& path = contexts.stages[stage];

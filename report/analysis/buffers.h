@@ -10,6 +10,9 @@
 
 namespace tfleak {
 
+// A container of the user's that has the elements themselves, and not the pipelines that hold them.
+bool IsConsumer(const Keeper& keeper);
+
 // A buffer that hands its elements on is taken for a holder no more if their consumer keeps them:
 // they keep piling up in `loop`, or a search found most of them, or of their growth, in the
 // user's containers.

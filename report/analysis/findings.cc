@@ -188,6 +188,21 @@ std::string WithKeeper(const char* text, const Keeper* keeper) {
   return absl::StrReplaceAll(text, {{"{}", named ? keeper->name : "Something"}});
 }
 
+void FollowLength(const Profile& profile, KeptBy& kept_by) {
+  if (kept_by.keeper.lengths.empty()) return;
+  const Keeper::Length first = kept_by.keeper.lengths.front();
+  const Keeper::Length last = kept_by.keeper.lengths.back();
+  const Loop& loop = profile.loop;
+  const double counted_at = loop.PassesAt(profile.contexts.capture, last.clock);
+  if (counted_at > 0 && counted_at < loop.x.back() && last.items != kept_by.keeper.most_items)
+    kept_by.items_at_iteration = std::llround(counted_at);
+  const double passes = counted_at - loop.PassesAt(profile.contexts.capture, first.clock);
+  // A search may fall anywhere in a pass, which matters if a few passes add many items each.
+  const auto added = static_cast<double>(last.items - first.items);
+  if (added > 0 && (passes >= kLeastPasses || passes >= added))
+    kept_by.items_per_iteration = added / passes;
+}
+
 }  // namespace
 
 Finding Describe(const Contexts& contexts, const Group& group, const Weighed& weighed,
@@ -226,17 +241,7 @@ Finding Describe(const Profile& profile, const MeasuredGroup& group, Verdict kin
   finding.bound = group.bound;
   finding.used_at = group.used_at;
   if (group.ceiling) finding.ceiling_bytes = std::llround(*group.ceiling);
-  if (finding.kept_by && group.keeper->lengths.size() >= 2 && group.shape.grows()) {
-    const Keeper::Length first = group.keeper->lengths.front();
-    const Keeper::Length last = group.keeper->lengths.back();
-    const Capture& capture = profile.contexts.capture;
-    const double passes =
-        profile.loop.PassesAt(capture, last.clock) - profile.loop.PassesAt(capture, first.clock);
-    // A search may fall anywhere in a pass, which matters if a few passes add many items each.
-    const auto added = static_cast<double>(last.items - first.items);
-    if (added > 0 && (passes >= kLeastPasses || passes >= added))
-      finding.kept_by->items_per_iteration = added / passes;
-  }
+  if (finding.kept_by && group.shape.grows()) FollowLength(profile, *finding.kept_by);
   return finding;
 }
 

@@ -44,10 +44,25 @@ Key KeyByOrigin(const Contexts& contexts, uint32_t context, const Cause& cause) 
           contexts.capture.strings[record.node != 0 ? record.op : 0]};
 }
 
+// Without their causes. A context that no search saw gets the `likely` keeper.
+std::vector<Member> MembersOf(const KeeperMap& keepers, const PortionsByContext& portions,
+                              uint32_t context, const Keeper* likely) {
+  std::vector<Member> members;
+  if (const auto found = portions.find(context); found != portions.end()) {
+    for (const Portion& one : found->second)
+      members.push_back({context, one.share, one.keeper, nullptr, &one});
+    return members;
+  }
+  for (const auto& [keeper, share] : LivingKeepersOf(keepers, context))
+    members.push_back({context, share, keeper});
+  if (members.empty()) members.push_back({context, 1, likely});
+  return members;
+}
+
 }  // namespace
 
 std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers,
-                              const Facts& facts, const Series& bytes,
+                              const PortionsByContext& portions, const Facts& facts, const Series& bytes,
                               const std::function<bool(uint32_t)>& owned,
                               const std::function<bool(uint32_t)>& is_set_up) {
   // A search sees only the contexts that had a live sample then. The others follow their like,
@@ -70,23 +85,25 @@ std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers
     if (Total(known) < kLeastSearchedShare * bytes_of_key[key]) known.clear();
   }
 
-  std::map<std::pair<bool, Key>, Group> by_key;
+  // Survivors with no keeper must not fall back in with their pile.
+  std::map<std::tuple<bool, Key, bool>, Group> by_key;
   for (uint32_t context = 0; context < contexts.size(); ++context) {
     if (bytes[context] == 0) continue;
-    Weights<const Keeper*> shares = LivingKeepersOf(keepers, context);
-    if (shares.empty())
-      shares = {{is_set_up(context) ? nullptr : Heaviest(keepers_of_key[keys[context]]), 1}};
-    for (const auto& [keeper, share] : shares) {
+    const Keeper* const likely = is_set_up(context) ? nullptr : Heaviest(keepers_of_key[keys[context]]);
+    for (Member member : MembersOf(keepers, portions, context, likely)) {
+      const Keeper* const keeper = member.keeper;
       const Cause& cause = CauseOf(SignsOf(contexts, context, keeper), facts);
+      member.cause = &cause;
       Key key = KeyByOrigin(contexts, context, cause);
       const bool by_keeper = keeper != nullptr && keeper->kind == Keeper::Kind::kContainer &&
                              (cause.scope == Cause::kData || IsUsersContainer(*keeper));
       if (by_keeper) key = {keeper, {}, {}, {}};
-      if (by_key.size() >= kMostGroups && by_key.count({owned(context), key}) == 0)
+      const bool apart = !by_keeper && member.portion != nullptr && member.portion->kind == Portion::kSurvivors;
+      if (by_key.size() >= kMostGroups && by_key.count({owned(context), key, apart}) == 0)
         key = {nullptr, cause.name, {}, {}};
-      Group& group = by_key[{owned(context), key}];
+      Group& group = by_key[{owned(context), key, apart}];
       group.owned = owned(context);
-      group.members.push_back({context, share, keeper, &cause});
+      group.members.push_back(member);
     }
   }
 

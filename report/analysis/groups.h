@@ -10,6 +10,7 @@
 
 #include "report/analysis/causes.h"
 #include "report/analysis/contexts.h"
+#include "report/analysis/portions.h"
 #include "report/analysis/statistics.h"
 #include "report/keepers/keepers.h"
 
@@ -21,6 +22,7 @@ struct Member {
   double share;
   const Keeper* keeper;  // Null if it is unknown.
   const Cause* cause;
+  const Portion* portion;  // Null unless the context's series has been divided.
 };
 
 // What would make one finding.
@@ -35,7 +37,7 @@ struct Group {
 // `bytes` weighs each context, and those for which it is 0 are left out. A context that `is_set_up`
 // kept blocks only at the start, and so does not share the keeper of others on its line.
 std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers,
-                              const Facts& facts, const Series& bytes,
+                              const PortionsByContext& portions, const Facts& facts, const Series& bytes,
                               const std::function<bool(uint32_t)>& owned,
                               const std::function<bool(uint32_t)>& is_set_up);
 

@@ -209,6 +209,12 @@ double Loop::PassesAt(const Capture& capture, uint32_t clock) const {
   return next == points.begin() ? 0 : x[next - points.begin() - 1];
 }
 
+size_t Loop::PointAt(const Capture& capture, uint32_t clock) const {
+  return std::partition_point(points.begin(), points.end() - 1,
+                              [&](uint32_t point) { return capture.points[point].clock < clock; }) -
+         points.begin();
+}
+
 Series Loop::Gauge(const Capture& capture, uint64_t PointRecord::*field) const {
   Series values;
   values.reserve(size());

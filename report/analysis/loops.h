@@ -42,6 +42,8 @@ struct Loop {
   bool is_time() const { return iterations.source == IterationSource::kTime; }
   // The passes finished by the point with this clock.
   double PassesAt(const Capture& capture, uint32_t clock) const;
+  // Its first point with this clock or a later one, or else its last.
+  size_t PointAt(const Capture& capture, uint32_t clock) const;
   // A figure of the capture's points, at each of the loop's.
   Series Gauge(const Capture& capture, uint64_t PointRecord::*field) const;
 };

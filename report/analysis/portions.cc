@@ -35,13 +35,6 @@ Trend TrendOfLengths(const Capture& capture, const Loop& loop, const Keeper& kee
   return trend;
 }
 
-// The loop's first point with this clock or a later one, or else its last.
-size_t PointOfLoop(const Capture& capture, const Loop& loop, uint32_t clock) {
-  return std::partition_point(loop.points.begin(), loop.points.end() - 1,
-                              [&](uint32_t point) { return capture.points[point].clock < clock; }) -
-         loop.points.begin();
-}
-
 // For how many passes the blocks that were freed had lived, on average.
 double MeanLife(const Loop& loop, const std::vector<Cohort>& cohorts) {
   double bytes = 0;
@@ -62,30 +55,25 @@ double MostLatePace(const Capture& capture, const Loop& loop, const std::vector<
   return late.RateWithInterval(static_cast<double>(capture.header.sample_bytes)).high;
 }
 
-void AddScaled(std::vector<Cohort>& to, const std::vector<Cohort>& cohorts, double factor) {
-  for (const Cohort& one : cohorts)
-    to.push_back({one.birth, one.death, factor * one.bytes, factor * one.variance, one.garbage});
-}
-
 // One context with several keepers, in a loop that ran enough.
 class SharedSeries {
  public:
   SharedSeries(const Contexts& contexts, const Loop& loop, const KeeperMap& keepers,
-               uint32_t context, const std::vector<Cohort>& cohorts)
+               uint32_t context, const KeeperParts& parts, const std::vector<Cohort>& cohorts)
       : contexts_(contexts),
         loop_(loop),
         keepers_(keepers),
         context_(context),
         cohorts_(cohorts),
-        parts_(LivingKeepersOf(keepers, context)),
-        seen_(PointOfLoop(contexts.capture, loop, keepers.of_context[context][0].clock)) {
+        parts_(parts),
+        seen_(loop.PointAt(contexts.capture, keepers.of_context[context][0].clock)) {
     CohortSum sum(loop, loop.warm);
     sum.Add(cohorts, Part::kKept);
     levels_ = sum.Levels();
   }
 
   // Empty unless some keepers have stopped and others have not.
-  Portions Divide() const {
+  std::vector<Portion> Divide() const {
     const std::set<const Keeper*> growing = GrowingKeepers();
     if (growing.size() == parts_.size()) return {};
     double growing_part = 0;
@@ -98,10 +86,11 @@ class SharedSeries {
     for (const Cohort& one : cohorts_) {
       if (!one.garbage) growth.push_back({one.birth, one.death, 0, one.variance, false});
     }
-    Portions portions{{}, true};
+    std::vector<Portion> portions;
     for (const auto& [keeper, part] : parts_) {
       const bool grows = growing.count(keeper) != 0;
-      AddScaled(portions.of_keeper[keeper], grows ? growth : rest,
+      portions.push_back({keeper, part, Portion::kByGrowth});
+      AddScaled(portions.back().cohorts, grows ? growth : rest,
                 part / (grows ? growing_part : 1 - growing_part));
     }
     return portions;
@@ -169,35 +158,42 @@ class SharedSeries {
   const KeeperMap& keepers_;
   uint32_t context_;
   const std::vector<Cohort>& cohorts_;
-  std::map<const Keeper*, double> parts_;
+  const KeeperParts& parts_;
   size_t seen_;  // The loop's point at the search.
   Series levels_;
 };
 
 }  // namespace
 
-std::map<const Keeper*, double> LivingKeepersOf(const KeeperMap& keepers, uint32_t context) {
-  std::map<const Keeper*, double> parts;
+void Normalize(KeeperParts& parts) {
   double total = 0;
+  for (const auto& [keeper, part] : parts) total += part;
+  for (auto& [keeper, part] : parts) part /= total;
+}
+
+KeeperParts LivingKeepersOf(const KeeperMap& keepers, uint32_t context, const KeeperParts& except) {
+  KeeperParts parts;
   for (const KeeperShare& share : keepers.of_context[context]) {
     const Keeper& keeper = keepers.keepers[share.keeper];
-    if (keeper.kind == Keeper::Kind::kGarbage || share.share <= 0) continue;
+    if (keeper.kind == Keeper::Kind::kGarbage || share.share <= 0 || except.count(&keeper) != 0)
+      continue;
     parts[&keeper] = share.share;
-    total += share.share;
   }
-  for (auto& [keeper, part] : parts) part /= total;
+  Normalize(parts);
   return parts;
 }
 
-Portions DivideAmongKeepers(const Contexts& contexts, const Loop& loop, const KeeperMap& keepers,
-                            uint32_t context, const std::vector<Cohort>& cohorts) {
-  const std::map<const Keeper*, double> parts = LivingKeepersOf(keepers, context);
-  if (parts.size() < 2) return {};
-  Portions portions;
-  if (loop.length == Evidence::Length::kEnough)
-    portions = SharedSeries(contexts, loop, keepers, context, cohorts).Divide();
-  if (portions.is_by_growth) return portions;
-  for (const auto& [keeper, part] : parts) AddScaled(portions.of_keeper[keeper], cohorts, part);
+std::vector<Portion> DivideAmongKeepers(const Contexts& contexts, const Loop& loop,
+                                        const KeeperMap& keepers, uint32_t context,
+                                        const KeeperParts& parts, const std::vector<Cohort>& cohorts) {
+  std::vector<Portion> portions;
+  if (parts.size() >= 2 && loop.length == Evidence::Length::kEnough)
+    portions = SharedSeries(contexts, loop, keepers, context, parts, cohorts).Divide();
+  if (!portions.empty()) return portions;
+  for (const auto& [keeper, part] : parts) {
+    portions.push_back({keeper, part, Portion::kOfEveryBlock});
+    AddScaled(portions.back().cohorts, cohorts, part);
+  }
   return portions;
 }
 

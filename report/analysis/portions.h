@@ -15,19 +15,33 @@
 
 namespace tfleak {
 
-struct Portions {
-  // The bytes of all keepers add up to the context's.
-  std::map<const Keeper*, std::vector<Cohort>> of_keeper;
-  // Whether the keepers that grow got the latest rises. Otherwise each has a part of every block.
-  bool is_by_growth = false;
+// Some of a context's blocks.
+struct Portion {
+  enum Kind {
+    kOfEveryBlock,
+    kByGrowth,   // The keepers that grow got the latest rises.
+    kSurvivors,  // See survivors.h.
+  };
+  const Keeper* keeper;  // Null if it is unknown.
+  double share;
+  Kind kind;
+  std::vector<Cohort> cohorts;
 };
 
-// The keepers of a context, other than garbage, with parts that add up to 1. May be empty.
-std::map<const Keeper*, double> LivingKeepersOf(const KeeperMap& keepers, uint32_t context);
+// Of the contexts whose series are divided.
+using PortionsByContext = std::map<uint32_t, std::vector<Portion>>;
 
-// Has an entry for each of LivingKeepersOf, or none if there are fewer than two.
-Portions DivideAmongKeepers(const Contexts& contexts, const Loop& loop, const KeeperMap& keepers,
-                            uint32_t context, const std::vector<Cohort>& cohorts);
+// The parts add up to 1, unless there are none.
+using KeeperParts = std::map<const Keeper*, double>;
+void Normalize(KeeperParts& parts);
+
+// The keepers of a context, other than garbage.
+KeeperParts LivingKeepersOf(const KeeperMap& keepers, uint32_t context, const KeeperParts& except = {});
+
+// One portion for each of `parts`, which are some of LivingKeepersOf. Together they have `cohorts`.
+std::vector<Portion> DivideAmongKeepers(const Contexts& contexts, const Loop& loop,
+                                        const KeeperMap& keepers, uint32_t context,
+                                        const KeeperParts& parts, const std::vector<Cohort>& cohorts);
 
 }  // namespace tfleak
 

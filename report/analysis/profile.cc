@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "report/analysis/spans.h"
+#include "report/analysis/survivors.h"
 
 namespace tfleak {
 namespace {
@@ -94,6 +95,24 @@ void DropWorkOfOnePass(const Capture& capture, const Loop& loop, std::vector<Kee
   for (KeeperShare& share : shares) share.share /= 1 - dropped;
 }
 
+// Divides what the context's `survivors` leave of it among its other keepers.
+std::vector<Portion> DivideRest(const Profile& profile, uint32_t context, const std::vector<Portion>& survivors) {
+  std::vector<Cohort> rest = profile.series.Of(context);
+  KeeperParts taken;
+  double share = 1;
+  for (const Portion& one : survivors) {
+    AddScaled(rest, one.cohorts, -1);
+    taken[one.keeper] = one.share;
+    share -= one.share;
+  }
+  KeeperParts others = LivingKeepersOf(profile.keepers, context, taken);
+  if (others.empty()) others = {{nullptr, 1}};
+  std::vector<Portion> portions =
+      DivideAmongKeepers(profile.contexts, profile.loop, profile.keepers, context, others, rest);
+  for (Portion& portion : portions) portion.share *= share;
+  return portions;
+}
+
 }  // namespace
 
 Profile::Profile(const Contexts& contexts, const Loop& loop, const Searches& searches)
@@ -102,24 +121,18 @@ Profile::Profile(const Contexts& contexts, const Loop& loop, const Searches& sea
       keepers(KeepersOf(contexts, loop, searches)),
       series(contexts, loop, keepers),
       sample_gap(SampleGap(contexts.capture, loop)),
-      facts(FindFacts(*this)) {
+      facts(FindFacts(*this)), portions(FindSurvivors(contexts, loop, keepers, series)) {
   for (uint32_t context = 0; context < contexts.size(); ++context) {
-    Portions portions = DivideAmongKeepers(contexts, loop, keepers, context, series.Of(context));
-    if (!portions.of_keeper.empty()) portions_[context] = std::move(portions);
+    if (const auto found = portions.find(context); found != portions.end()) {
+      for (Portion& one : DivideRest(*this, context, found->second)) found->second.push_back(std::move(one));
+    } else if (const KeeperParts parts = LivingKeepersOf(keepers, context); parts.size() >= 2) {
+      portions[context] = DivideAmongKeepers(contexts, loop, keepers, context, parts, series.Of(context));
+    }
   }
 }
 
 const std::vector<Cohort>& Profile::CohortsOf(const Member& member) const {
-  const auto found = portions_.find(member.context);
-  return found == portions_.end() ? series.Of(member.context)
-                                  : found->second.of_keeper.at(member.keeper);
-}
-
-bool Profile::IsDividedByGrowth(const Group& group) const {
-  return std::any_of(group.members.begin(), group.members.end(), [&](const Member& member) {
-    const auto found = portions_.find(member.context);
-    return found != portions_.end() && found->second.is_by_growth;
-  });
+  return member.portion == nullptr ? series.Of(member.context) : member.portion->cohorts;
 }
 
 bool Profile::Counts(uint32_t context, const std::string& device) const {
@@ -128,7 +141,7 @@ bool Profile::Counts(uint32_t context, const std::string& device) const {
 }
 
 KeeperMap KeepersOf(const Contexts& contexts, const Loop& loop, const Searches& searches) {
-  if (loop.size() < 2) return {{}, std::vector<std::vector<KeeperShare>>(contexts.size())};
+  if (loop.size() < 2) return KeeperMap(contexts.size());
   const std::vector<PointRecord>& points = contexts.capture.points;
   KeeperMap map =
       searches.KeepersOf(points[loop.points[0]].clock, points[loop.points.back()].clock);

@@ -30,6 +30,7 @@ class Profile {
   // The mean bytes between samples of small blocks; 0 if every block was recorded.
   const double sample_gap;
   const Facts facts;
+  PortionsByContext portions;
 
   // Whether the context has blocks of the job's own in that memory. Imports are no part of a
   // stretch of time.
@@ -37,10 +38,6 @@ class Profile {
 
   // The member's part of its context's series.
   const std::vector<Cohort>& CohortsOf(const Member& member) const;
-  bool IsDividedByGrowth(const Group& group) const;
-
- private:
-  std::map<uint32_t, Portions> portions_;  // Of the contexts that have several keepers.
 };
 
 // Of the blocks that were born in the loop.

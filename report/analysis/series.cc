@@ -26,6 +26,11 @@ Series SinceFirstPoint(const Series& steps, size_t points) {
 
 }  // namespace
 
+void AddScaled(std::vector<Cohort>& to, const std::vector<Cohort>& cohorts, double factor) {
+  for (const Cohort& one : cohorts)
+    to.push_back({one.birth, one.death, factor * one.bytes, factor * one.variance, one.garbage});
+}
+
 CohortSum::CohortSum(const Loop& loop, size_t from, size_t idle)
     : loop_(loop),
       from_(from),

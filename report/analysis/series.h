@@ -26,6 +26,8 @@ struct Cohort {
   bool garbage;  // They waited for Python's cycle collector.
 };
 
+void AddScaled(std::vector<Cohort>& to, const std::vector<Cohort>& cohorts, double factor);
+
 enum class Part {
   kAll,
   kKept,

@@ -37,6 +37,15 @@ inline constexpr double kLeastInteriorShare = 0.25;
 inline constexpr double kPassesInFlight = 2;
 // Blocks of which a collection freed this part are all garbage; the rest were in flight.
 inline constexpr double kAllGarbageShare = 0.8;
+// A block is old once it has lived this many times as long as any that its call's pile let go. That
+// age must fit three times into the loop, and the pile must have been replaced twice.
+inline constexpr double kOldOverLongestLife = 1.25;
+inline constexpr double kOldestAge = 1.0 / 3;
+inline constexpr double kLeastTurnovers = 2;
+// A smaller pile, compared with the old blocks, neither hides them nor bends their rate much.
+inline constexpr double kLeastPileBesideLeak = 0.5;
+// A keeper with less of the old blocks may have them by stale pointers.
+inline constexpr double kLeastShareOfOldBlocks = 0.1;
 
 // Shapes.
 

@@ -36,12 +36,20 @@ std::vector<uint32_t> HeaviestWay(const PathTree& tree, uint32_t from,
 }  // namespace
 
 uint32_t KeeperList::Add(size_t tree, const Keeper& keeper, const Sighting& sighting) {
+  return AddTo(&Entry::believed, tree, keeper, sighting);
+}
+
+uint32_t KeeperList::Mention(size_t tree, const Keeper& keeper, const Sighting& sighting) {
+  return AddTo(&Entry::mentioned, tree, keeper, sighting);
+}
+
+uint32_t KeeperList::AddTo(Parts Entry::*parts, size_t tree, const Keeper& keeper, const Sighting& sighting) {
   // Cycles through objects of one class are one kind of garbage, by whatever attributes.
   const std::string& name = keeper.kind == Keeper::Kind::kGarbage ? keeper.type : keeper.name;
   const auto [entry, is_new] =
-      numbers_.try_emplace({keeper.kind, name, keeper.file, keeper.function}, parts_.size());
-  if (is_new) parts_.emplace_back();
-  Part& part = parts_[entry->second][{tree, sighting.container}];
+      numbers_.try_emplace({keeper.kind, name, keeper.file, keeper.function}, entries_.size());
+  if (is_new) entries_.emplace_back();
+  Part& part = (entries_[entry->second].*parts)[{tree, sighting.container}];
   part.keeper = &keeper;
   part.bytes += sighting.bytes;
   part.routes[sighting.route] += sighting.bytes;
@@ -50,8 +58,8 @@ uint32_t KeeperList::Add(size_t tree, const Keeper& keeper, const Sighting& sigh
 
 std::vector<Keeper> KeeperList::Finish() const {
   std::vector<Keeper> keepers;
-  keepers.reserve(parts_.size());
-  for (const Parts& parts : parts_) keepers.push_back(Complete(parts));
+  keepers.reserve(entries_.size());
+  for (const Entry& entry : entries_) keepers.push_back(Complete(entry.believed.empty() ? entry.mentioned : entry.believed));
   return keepers;
 }
 

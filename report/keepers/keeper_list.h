@@ -22,6 +22,8 @@ class KeeperList {
 
   // Returns the keeper's number. `keeper` outlives the list.
   uint32_t Add(size_t tree, const Keeper& keeper, const Sighting& sighting);
+  // The same for a sighting that was not chosen. It describes only a keeper that has no other.
+  uint32_t Mention(size_t tree, const Keeper& keeper, const Sighting& sighting);
 
   // Each has the path that most of its bytes take, and the lengths of its largest container.
   std::vector<Keeper> Finish() const;
@@ -34,13 +36,18 @@ class KeeperList {
     std::map<uint32_t, double> routes;
   };
   using Parts = std::map<std::pair<size_t, uint32_t>, Part>;
+  struct Entry {
+    Parts believed;
+    Parts mentioned;
+  };
 
+  uint32_t AddTo(Parts Entry::*parts, size_t tree, const Keeper& keeper, const Sighting& sighting);
   Keeper Complete(const Parts& parts) const;
   void Measure(const PathTree& tree, uint32_t container, bool holds_all, Keeper& keeper) const;
 
   const std::vector<PathTree>& trees_;
   std::map<std::tuple<Keeper::Kind, std::string, std::string, std::string>, uint32_t> numbers_;
-  std::vector<Parts> parts_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace tfleak

@@ -202,6 +202,19 @@ class Judge {
   std::vector<bool> sees_dead_keeper_;
 };
 
+std::vector<HeldBlocks> LastSeen(const std::vector<PathTree>& trees, const std::vector<Sightings>& sightings,
+                                 size_t context, KeeperList& list) {
+  std::vector<HeldBlocks> held;
+  for (size_t search = trees.size(); held.empty() && search-- > 0;) {
+    for (const Sighting& one : sightings[search].in_span[context]) {
+      if (!one.has_keeper() || one.kind == Kind::kGarbage) continue;
+      const uint32_t keeper = list.Mention(search, sightings[search].keepers[one.keeper], one);
+      held.push_back({keeper, one.birth, trees[search].clock(), one.bytes});
+    }
+  }
+  return held;
+}
+
 }  // namespace
 
 Searches::Searches(const std::string& path, const Capture& capture)
@@ -229,7 +242,7 @@ Searches::Searches(std::vector<Search> searches, const Capture& capture)
 }
 
 KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
-  KeeperMap map{{}, std::vector<std::vector<KeeperShare>>(contexts_)};
+  KeeperMap map(contexts_);
   if (data_ == nullptr) return map;
   const Span span{first, last};
   std::vector<double> alive(contexts_);
@@ -267,6 +280,7 @@ KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
                                          BytesOf(seen, Kind::kRecent) > bytes / 2});
     }
     used[verdict.search] += all;
+    map.last_seen[context] = LastSeen(data_->trees, sightings, context, list);
   }
   map.keepers = list.Finish();
   const auto most_used = std::max_element(used.begin(), used.end());

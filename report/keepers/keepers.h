@@ -23,9 +23,21 @@ struct KeeperShare {
   bool is_recent;  // The keeper's items all came late in the span.
 };
 
+// Blocks that a search found in a keeper.
+struct HeldBlocks {
+  uint32_t keeper;
+  uint32_t birth;  // Both are clocks.
+  uint32_t clock;
+  double bytes;
+};
+
 struct KeeperMap {
+  explicit KeeperMap(size_t contexts = 0) : of_context(contexts), last_seen(contexts) {}
+
   std::vector<Keeper> keepers;
   std::vector<std::vector<KeeperShare>> of_context;  // Indexed like Capture::contexts.
+  // By the latest search that found any of the context's, however few. Its twins have none.
+  std::vector<std::vector<HeldBlocks>> last_seen;
   uint32_t clock = 0;                                // Of the search that was used; 0 if none was.
 };
 

@@ -33,6 +33,7 @@ Json KeptByJson(const Finding& finding) {
   json["share"] = std::round(kept_by.share * 1000) / 1000;
   json["ceiling_bytes"] = OrNull(finding.ceiling_bytes);
   json["items"] = OrNull(kept_by.items);
+  json["items_at_iteration"] = OrNull(kept_by.items_at_iteration);
   json["most_items"] = OrNull(kept_by.keeper.most_items);
   json["items_per_iteration"] = OrNull(kept_by.items_per_iteration);
   json["phrase"] = KeeperPhrase(kept_by);

@@ -150,6 +150,8 @@ std::string KeeperPhrase(const KeptBy& kept_by) {
     parts.push_back(absl::StrCat(FormatCount(*kept_by.items),
                                  keeper.most_items ? " of " + FormatCount(*keeper.most_items) : "",
                                  *kept_by.items == 1 && !keeper.most_items ? " item" : " items"));
+    if (kept_by.items_at_iteration)
+      absl::StrAppend(&parts.back(), " after pass ", FormatCount(*kept_by.items_at_iteration));
   }
   if (const std::optional<double> more = kept_by.items_per_iteration) {
     parts.push_back(absl::StrCat(

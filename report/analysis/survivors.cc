@@ -1,0 +1,195 @@
+#include "report/analysis/survivors.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "report/analysis/buffers.h"
+#include "report/analysis/shapes.h"
+#include "report/analysis/thresholds.h"
+
+namespace tfleak {
+namespace {
+
+double Total(const std::vector<Cohort>& cohorts) {
+  double bytes = 0;
+  for (const Cohort& cohort : cohorts) bytes += cohort.bytes;
+  return bytes;
+}
+
+// The keepers in which the last search found blocks that had outlived all that were ever freed.
+class OldSightings {
+ public:
+  OldSightings(const Capture& capture, const Loop& loop, const KeeperMap& keepers,
+               const std::vector<uint32_t>& contexts, double longest_life) {
+    std::vector<HeldBlocks> old;
+    KeeperParts all;
+    double seen_until = 0;  // In passes.
+    for (const uint32_t context : contexts) {
+      for (const HeldBlocks& held : keepers.last_seen[context]) {
+        const double latest = loop.PassesAt(capture, held.clock) - longest_life;
+        seen_until = std::max(seen_until, latest);
+        if (loop.PassesAt(capture, held.birth) >= latest) continue;
+        old.push_back(held);
+        all[&keepers.keepers[held.keeper]] += held.bytes;
+      }
+    }
+    Normalize(all);
+    for (const HeldBlocks& held : old) {
+      const Keeper* const keeper = &keepers.keepers[held.keeper];
+      if (all[keeper] < kLeastShareOfOldBlocks) continue;
+      const size_t point = loop.PointAt(capture, held.birth);
+      by_birth_[point][keeper] += held.bytes;
+      if (loop.x[point] >= (1 - kLeastRest) * seen_until) latest_[keeper] += held.bytes;
+    }
+    for (auto& [point, parts] : by_birth_) Normalize(parts);
+    Normalize(latest_);
+    if (latest_.empty()) latest_[nullptr] = 1;
+  }
+
+  bool AreWithConsumers() const {
+    return std::all_of(latest_.begin(), latest_.end(), [](const auto& part) {
+      return part.first != nullptr && IsConsumer(*part.first);
+    });
+  }
+
+  // Blocks go to the keepers of those that were born with them, or else of the latest that were
+  // seen. The portions' shares add up to `share`.
+  std::vector<Portion> Divide(const std::vector<Cohort>& cohorts, double share) const {
+    std::map<const Keeper*, std::vector<Cohort>> kept;
+    // Even with no survivors of its own, a context must not give its pile to these.
+    for (const auto& [keeper, part] : latest_) kept[keeper];
+    for (const Cohort& cohort : cohorts) {
+      const auto seen = by_birth_.find(cohort.birth);
+      for (const auto& [keeper, part] : seen == by_birth_.end() ? latest_ : seen->second)
+        AddScaled(kept[keeper], {cohort}, part);
+    }
+    std::vector<Portion> portions;
+    portions.reserve(kept.size());
+    for (const auto& [keeper, own] : kept)
+      portions.push_back({keeper, share * Total(own) / std::max(Total(cohorts), 1.0), Portion::kSurvivors, own});
+    return portions;
+  }
+
+ private:
+  KeeperParts latest_;
+  std::map<size_t, KeeperParts> by_birth_;
+};
+
+// The contexts of one family in one memory.
+class Call {
+ public:
+  Call(const Contexts& contexts, const Loop& loop, const LoopSeries& series,
+       const std::vector<uint32_t>& members)
+      : contexts_(contexts), loop_(loop), series_(series), members_(members) {
+    for (const uint32_t context : members) {
+      for (const Cohort& cohort : series.Of(context)) {
+        if (cohort.garbage || cohort.birth == 0) continue;
+        (cohort.death == loop.size() ? alive_ : freed_) += cohort.bytes;
+        if (cohort.death != loop.size())
+          longest_life_ = std::max(longest_life_, loop.x[cohort.death] - loop.x[cohort.birth - 1]);
+      }
+    }
+  }
+
+  void AddSurvivors(const KeeperMap& keepers, PortionsByContext& found) const {
+    if (freed_ < kBytesForShape || alive_ < kBytesForShape || OldAge() > kOldestAge * loop_.Span(0))
+      return;
+    const std::vector<std::vector<Cohort>> parts = PartsThatLast();
+    CohortSum lasting(loop_, loop_.warm);
+    CohortSum rest(loop_, loop_.warm);
+    for (size_t i = 0; i < members_.size(); ++i) {
+      lasting.Add(parts[i], Part::kKept);
+      rest.Add(series_.Of(members_[i]), Part::kKept);
+      rest.Add(parts[i], Part::kKept, -1);
+    }
+    const Series levels = lasting.Levels();
+    const Series others = rest.Levels();
+    const double pile = *std::max_element(others.begin(), others.end());
+    if (pile < kLeastPileBesideLeak * levels.back() || freed_ < kLeastTurnovers * pile) return;
+    const Shape shape =
+        FindShape(loop_.x, levels, loop_.warm, SamplingOf(contexts_.capture, lasting));
+    if (!shape.grows() || shape.rise < kBytesForShape) return;
+    const OldSightings seen(contexts_.capture, loop_, keepers, members_, longest_life_);
+    // A buffer that is kept with its iterator has old blocks too, and is judged as a buffer.
+    const auto is_held = [&](uint32_t context) { return contexts_.PathOf(context).holder >= 0; };
+    if (std::any_of(members_.begin(), members_.end(), is_held) && !seen.AreWithConsumers()) return;
+    for (size_t i = 0; i < members_.size(); ++i) {
+      if (!series_.Of(members_[i]).empty()) found[members_[i]] = seen.Divide(parts[i], levels.back() / (levels.back() + pile));
+    }
+  }
+
+ private:
+  double OldAge() const { return kOldOverLongestLife * longest_life_; }
+
+  // For each member. Of the young blocks it is not known yet which will last, so they are taken to
+  // repeat the stretch before them, as far as there are any.
+  std::vector<std::vector<Cohort>> PartsThatLast() const {
+    std::vector<std::vector<Cohort>> parts;
+    std::vector<std::vector<Cohort>> repeats;
+    double young = alive_;
+    double repeated = 0;
+    for (const uint32_t context : members_) {
+      young -= Total(parts.emplace_back(OldBlocksOf(context)));
+      repeated += Total(repeats.emplace_back(Repeat(parts.back())));
+    }
+    const double scale = repeated > 0 ? std::min(young / repeated, 1.0) : 0;
+    for (size_t i = 0; i < parts.size() && scale > 0; ++i) AddScaled(parts[i], repeats[i], scale);
+    return parts;
+  }
+
+  std::vector<Cohort> OldBlocksOf(uint32_t context) const {
+    const auto end = static_cast<uint32_t>(loop_.size());
+    std::map<uint32_t, std::pair<double, double>> by_birth;
+    for (const Cohort& cohort : series_.Of(context)) {
+      if (cohort.garbage || cohort.death != end ||
+          loop_.x[cohort.birth] > loop_.x.back() - OldAge())
+        continue;
+      by_birth[cohort.birth].first += cohort.bytes;
+      by_birth[cohort.birth].second += cohort.variance;
+    }
+    std::vector<Cohort> old;
+    for (const auto& [birth, sum] : by_birth) {
+      if (sum.first >= 1) old.push_back({birth, end, sum.first, sum.second, false});
+    }
+    return old;
+  }
+
+  std::vector<Cohort> Repeat(const std::vector<Cohort>& old) const {
+    std::vector<Cohort> later;
+    for (Cohort cohort : old) {
+      const double x = loop_.x[cohort.birth] + OldAge();
+      cohort.birth = std::lower_bound(loop_.x.begin(), loop_.x.end() - 1, x) - loop_.x.begin();
+      if (x > loop_.x.back() - OldAge()) later.push_back(cohort);
+    }
+    return later;
+  }
+
+  const Contexts& contexts_;
+  const Loop& loop_;
+  const LoopSeries& series_;
+  const std::vector<uint32_t>& members_;
+  // All three are of the blocks that were born in the loop.
+  double alive_ = 0;
+  double freed_ = 0;
+  double longest_life_ = 0;  // In passes.
+};
+
+}  // namespace
+
+PortionsByContext FindSurvivors(const Contexts& contexts, const Loop& loop,
+                                            const KeeperMap& keepers, const LoopSeries& series) {
+  if (loop.length != Evidence::Length::kEnough) return {};
+  std::map<std::pair<uint32_t, std::string>, std::vector<uint32_t>> calls;
+  for (uint32_t context = 0; context < contexts.size(); ++context) {
+    const std::string& device = contexts.DeviceOf(context);
+    if (contexts.IsIn(context, device))
+      calls[{contexts.families()[context], device}].push_back(context);
+  }
+  PortionsByContext found;
+  for (const auto& [call, members] : calls)
+    Call(contexts, loop, series, members).AddSurvivors(keepers, found);
+  return found;
+}
+
+}  // namespace tfleak
