@@ -99,6 +99,46 @@ def test_a_pile_is_not_given_to_the_list_that_leaks_some_of_it(record):
     assert keepers["bounded"] in (None, "outputs")
 
 
+@pytest.mark.parametrize(
+    ("flush", "name"),
+    [
+        ("archive += pending[::50]; pending.clear()", "archive"),
+        ("del pending[step // 50 :]", "pending"),
+    ],
+    ids=["another-list", "the-same-list"],
+)
+def test_a_leak_is_found_under_a_larger_pile_from_the_same_line(record, flush, name):
+    capture = record(f"""
+        pending, archive = [], []
+        for step in range(1, 6301):
+            op()
+            pending.append(chunk())
+            if step % 500 == 0:
+                {flush}
+        """)
+    leak, pile = capture.process()["findings"]
+    assert (leak["kind"], leak["kept_by"]["name"], pile["kind"]) == ("leak", name, "bounded")
+    assert leak["bytes_per_iteration"] == pytest.approx(2000, rel=0.3)
+    assert pile["live_bytes"] == pytest.approx(50e6, rel=0.25)
+
+
+def test_blocks_that_a_pile_loses_have_no_keeper(record):
+    capture = record("""
+        libc = ctypes.CDLL(None)
+        libc.malloc.restype, libc.free.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+        pending = []
+        for step in range(1, 6301):
+            op()
+            pending.append(libc.malloc(100000))
+            if step % 500 == 0:
+                for block in pending[10:]:
+                    libc.free(block)
+                pending.clear()
+        """)
+    leak = capture.process()["findings"][0]
+    assert (leak["kind"], leak["kept_by"]["phrase"].split(":")[0]) == ("leak", "nothing")
+
+
 def test_a_local_is_seen_in_the_last_pass_however_fast_its_function_returns(record, interpreter):
     capture = record(
         """
@@ -241,8 +281,12 @@ def test_a_search_of_tensorflow_runs_no_finalizer_and_sees_the_whole_list(tmp_pa
 
 def test_a_job_that_is_killed_has_its_keeper(record):
     capture = record(LIST, WAIT_FOR_A_SEARCH, "os.kill(os.getpid(), 9)", status=-signal.SIGKILL)
-    keeper = keeper_of(capture)
-    assert keeper["name"] == "outputs"
+    assert keeper_of(capture)["name"] == "outputs"
+
+
+def test_a_length_names_its_pass_if_the_loop_went_on(record):
+    # `os._exit` completes the capture, but runs no last search.
+    keeper = keeper_of(record(LIST, WAIT_FOR_A_SEARCH, "os._exit(0)"))
     assert keeper["items_at_iteration"] == keeper["items"] < 200
     assert f"{keeper['items']} items after pass {keeper['items']}" in keeper["phrase"]
 

@@ -73,7 +73,8 @@ void AcquitBuffers(const Loop& loop, const Searches& searches, Contexts& context
     }
     const KeeperParts parts = LivingKeepersOf(keepers, context);
     if (parts.size() < 2) continue;
-    for (const Portion& one : DivideAmongKeepers(contexts, loop, keepers, context, parts, series.Of(context)))
+    for (const Portion& one :
+         DivideAmongKeepers(contexts, loop, keepers, context, parts, series.Of(context)))
       output.balance_of_gained += (IsConsumer(*one.keeper) ? 1 : -1) * GainOf(loop, one.cohorts);
   }
   for (const auto& [stage, output] : outputs) {

@@ -528,6 +528,63 @@ TEST(Diagnose, AListOfOneEpochGetsNoneOfTheLeakOfTheEpochs) {
   EXPECT_EQ(findings[0].kept_by.value_or(KeptBy()).keeper.name, "hard");
 }
 
+// One line makes 1 MB in each of 1,030 passes. A pile is freed every 100, but until pass `until`
+// one block in 25 is kept.
+Job PileOverLeak(uint32_t until) {
+  const auto death = [=](uint32_t pass) {
+    return pass % 25 == 0 && pass < until ? kForever : pass / 100 * 100 + 100;
+  };
+  return std::move(Job(1030, 1).Allocate(
+      1e6, [](uint32_t) { return 1; }, death));
+}
+
+TEST(Diagnose, WhatOutlivesAPileIsALeakWithItsOwnRateAndSize) {
+  const ProcessReport report = PileOverLeak(kForever).Diagnose();
+  ASSERT_EQ(report.verdict, Verdict::kLeak);
+  ASSERT_EQ(report.findings.size(), 2U);
+  EXPECT_NEAR(report.findings[0].rate.value, 4e4, 1e3);
+  EXPECT_NEAR(report.findings[0].live_bytes, 41e6, 2e6);
+  EXPECT_EQ(report.findings[1].bound, Bound::kPile);
+  EXPECT_NEAR(report.findings[1].live_bytes, 96e6, 5e6);
+}
+
+TEST(Diagnose, WhatOutlivedOnlyTheEarlyPilesIsNoLeak) {
+  EXPECT_EQ(PileOverLeak(0).Diagnose().verdict, Verdict::kBounded);
+  EXPECT_EQ(PileOverLeak(600).Diagnose().verdict, Verdict::kBounded);
+}
+
+TEST(Diagnose, OneStalePointerToAnOldBlockDoesNotGiveTheLeakToThePile) {
+  TestSearch search(690);
+  const uint32_t archive = search.Variable("archive", "list");
+  const uint32_t pending = search.Variable("pending", "list");
+  for (uint32_t pass = 1; pass < 690; ++pass) {
+    if (pass % 25 != 0 && pass < 600) continue;
+    const uint32_t list = pass < 600 && pass != 550 ? archive : pending;
+    search.Sample(search.Item(list, "bytearray"), pass + 1, 1, 1e6);
+  }
+  const ProcessReport report = PileOverLeak(kForever).Diagnose({search});
+  ASSERT_EQ(report.findings.size(), 2U);
+  EXPECT_EQ(report.findings[0].kept_by.value_or(KeptBy()).keeper.name, "archive");
+  EXPECT_NEAR(report.findings[0].rate.value, 4e4, 1e3);
+  EXPECT_NE(report.findings[1].kept_by.value_or(KeptBy()).keeper.name, "archive");
+}
+
+TEST(Diagnose, ALeakShowsThroughTheNoiseOfARingButARandomRingAloneIsNone) {
+  const auto blocks = [](uint32_t) { return 200; };
+  for (uint32_t seed = 0; seed < 50; ++seed) {
+    const auto mostly_freed = [](uint32_t pass) { return pass % 20 == 0 ? kForever : pass + 100; };
+    const ProcessReport report = Job(600, seed).Allocate(1000, blocks, mostly_freed).Diagnose();
+    ASSERT_EQ(report.verdict, Verdict::kLeak) << seed;
+    EXPECT_NEAR(report.findings[0].rate.value, 1e4, 3.5e3) << seed;
+    const auto by_chance = [=](uint32_t pass) {
+      std::mt19937 random(seed * 1000 + pass);
+      return pass + 1 + std::geometric_distribution(1.0 / 20)(random);
+    };
+    EXPECT_NE(Job(600, seed).Allocate(1000, blocks, by_chance).Diagnose().verdict, Verdict::kLeak)
+        << seed;
+  }
+}
+
 TEST(Diagnose, ACacheThatIsFillingGetsItsPlateau) {
   const auto misses = [](uint32_t pass) { return 20 * std::exp(pass / -110.0) + 0.5; };
   const ProcessReport report = Job(200, 1).Allocate(2e5, misses, Never).Diagnose();

@@ -62,8 +62,8 @@ std::vector<Member> MembersOf(const KeeperMap& keepers, const PortionsByContext&
 }  // namespace
 
 std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers,
-                              const PortionsByContext& portions, const Facts& facts, const Series& bytes,
-                              const std::function<bool(uint32_t)>& owned,
+                              const PortionsByContext& portions, const Facts& facts,
+                              const Series& bytes, const std::function<bool(uint32_t)>& owned,
                               const std::function<bool(uint32_t)>& is_set_up) {
   // A search sees only the contexts that had a live sample then. The others follow their like,
   // unless those are too small a part to speak for them.
@@ -89,7 +89,8 @@ std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers
   std::map<std::tuple<bool, Key, bool>, Group> by_key;
   for (uint32_t context = 0; context < contexts.size(); ++context) {
     if (bytes[context] == 0) continue;
-    const Keeper* const likely = is_set_up(context) ? nullptr : Heaviest(keepers_of_key[keys[context]]);
+    const Keeper* const likely =
+        is_set_up(context) ? nullptr : Heaviest(keepers_of_key[keys[context]]);
     for (Member member : MembersOf(keepers, portions, context, likely)) {
       const Keeper* const keeper = member.keeper;
       const Cause& cause = CauseOf(SignsOf(contexts, context, keeper), facts);
@@ -98,7 +99,8 @@ std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers
       const bool by_keeper = keeper != nullptr && keeper->kind == Keeper::Kind::kContainer &&
                              (cause.scope == Cause::kData || IsUsersContainer(*keeper));
       if (by_keeper) key = {keeper, {}, {}, {}};
-      const bool apart = !by_keeper && member.portion != nullptr && member.portion->kind == Portion::kSurvivors;
+      const bool apart =
+          !by_keeper && member.portion != nullptr && member.portion->kind == Portion::kSurvivors;
       if (by_key.size() >= kMostGroups && by_key.count({owned(context), key, apart}) == 0)
         key = {nullptr, cause.name, {}, {}};
       Group& group = by_key[{owned(context), key, apart}];

@@ -37,8 +37,8 @@ struct Group {
 // `bytes` weighs each context, and those for which it is 0 are left out. A context that `is_set_up`
 // kept blocks only at the start, and so does not share the keeper of others on its line.
 std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers,
-                              const PortionsByContext& portions, const Facts& facts, const Series& bytes,
-                              const std::function<bool(uint32_t)>& owned,
+                              const PortionsByContext& portions, const Facts& facts,
+                              const Series& bytes, const std::function<bool(uint32_t)>& owned,
                               const std::function<bool(uint32_t)>& is_set_up);
 
 }  // namespace tfleak

@@ -185,7 +185,8 @@ KeeperParts LivingKeepersOf(const KeeperMap& keepers, uint32_t context, const Ke
 
 std::vector<Portion> DivideAmongKeepers(const Contexts& contexts, const Loop& loop,
                                         const KeeperMap& keepers, uint32_t context,
-                                        const KeeperParts& parts, const std::vector<Cohort>& cohorts) {
+                                        const KeeperParts& parts,
+                                        const std::vector<Cohort>& cohorts) {
   std::vector<Portion> portions;
   if (parts.size() >= 2 && loop.length == Evidence::Length::kEnough)
     portions = SharedSeries(contexts, loop, keepers, context, parts, cohorts).Divide();

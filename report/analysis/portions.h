@@ -36,12 +36,14 @@ using KeeperParts = std::map<const Keeper*, double>;
 void Normalize(KeeperParts& parts);
 
 // The keepers of a context, other than garbage.
-KeeperParts LivingKeepersOf(const KeeperMap& keepers, uint32_t context, const KeeperParts& except = {});
+KeeperParts LivingKeepersOf(const KeeperMap& keepers, uint32_t context,
+                            const KeeperParts& except = {});
 
 // One portion for each of `parts`, which are some of LivingKeepersOf. Together they have `cohorts`.
 std::vector<Portion> DivideAmongKeepers(const Contexts& contexts, const Loop& loop,
                                         const KeeperMap& keepers, uint32_t context,
-                                        const KeeperParts& parts, const std::vector<Cohort>& cohorts);
+                                        const KeeperParts& parts,
+                                        const std::vector<Cohort>& cohorts);
 
 }  // namespace tfleak
 

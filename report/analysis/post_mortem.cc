@@ -53,7 +53,8 @@ Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const 
   Snapshot snapshot{device, SecondsAt(capture, point)};
   std::vector<std::tuple<double, const Group*, Weighed>> parts;
   const std::vector<Group> groups = MakeGroups(
-      contexts, keepers, {}, {}, bytes, [](uint32_t) { return true; }, [](uint32_t) { return false; });
+      contexts, keepers, {}, {}, bytes, [](uint32_t) { return true; },
+      [](uint32_t) { return false; });
   for (const Group& group : groups) {
     auto& [total, which, weighed] = parts.emplace_back(0, &group, Weighed());
     for (const Member& member : group.members) {

@@ -96,7 +96,8 @@ void DropWorkOfOnePass(const Capture& capture, const Loop& loop, std::vector<Kee
 }
 
 // Divides what the context's `survivors` leave of it among its other keepers.
-std::vector<Portion> DivideRest(const Profile& profile, uint32_t context, const std::vector<Portion>& survivors) {
+std::vector<Portion> DivideRest(const Profile& profile, uint32_t context,
+                                const std::vector<Portion>& survivors) {
   std::vector<Cohort> rest = profile.series.Of(context);
   KeeperParts taken;
   double share = 1;
@@ -121,12 +122,15 @@ Profile::Profile(const Contexts& contexts, const Loop& loop, const Searches& sea
       keepers(KeepersOf(contexts, loop, searches)),
       series(contexts, loop, keepers),
       sample_gap(SampleGap(contexts.capture, loop)),
-      facts(FindFacts(*this)), portions(FindSurvivors(contexts, loop, keepers, series)) {
+      facts(FindFacts(*this)),
+      portions(FindSurvivors(contexts, loop, keepers, series)) {
   for (uint32_t context = 0; context < contexts.size(); ++context) {
     if (const auto found = portions.find(context); found != portions.end()) {
-      for (Portion& one : DivideRest(*this, context, found->second)) found->second.push_back(std::move(one));
+      for (Portion& one : DivideRest(*this, context, found->second))
+        found->second.push_back(std::move(one));
     } else if (const KeeperParts parts = LivingKeepersOf(keepers, context); parts.size() >= 2) {
-      portions[context] = DivideAmongKeepers(contexts, loop, keepers, context, parts, series.Of(context));
+      portions[context] =
+          DivideAmongKeepers(contexts, loop, keepers, context, parts, series.Of(context));
     }
   }
 }

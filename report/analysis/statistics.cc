@@ -61,7 +61,8 @@ double ScatterVariance(const Series& x, const Series& y, size_t from) {
 }
 
 Series Floor(Series y) {
-  std::partial_sum(y.rbegin(), y.rend(), y.rbegin(), [](double a, double b) { return std::min(a, b); });
+  std::partial_sum(y.rbegin(), y.rend(), y.rbegin(),
+                   [](double a, double b) { return std::min(a, b); });
   return y;
 }
 

@@ -67,7 +67,8 @@ class OldSightings {
     std::vector<Portion> portions;
     portions.reserve(kept.size());
     for (const auto& [keeper, own] : kept)
-      portions.push_back({keeper, share * Total(own) / std::max(Total(cohorts), 1.0), Portion::kSurvivors, own});
+      portions.push_back(
+          {keeper, share * Total(own) / std::max(Total(cohorts), 1.0), Portion::kSurvivors, own});
     return portions;
   }
 
@@ -115,7 +116,8 @@ class Call {
     const auto is_held = [&](uint32_t context) { return contexts_.PathOf(context).holder >= 0; };
     if (std::any_of(members_.begin(), members_.end(), is_held) && !seen.AreWithConsumers()) return;
     for (size_t i = 0; i < members_.size(); ++i) {
-      if (!series_.Of(members_[i]).empty()) found[members_[i]] = seen.Divide(parts[i], levels.back() / (levels.back() + pile));
+      if (!series_.Of(members_[i]).empty())
+        found[members_[i]] = seen.Divide(parts[i], levels.back() / (levels.back() + pile));
     }
   }
 
@@ -178,7 +180,7 @@ class Call {
 }  // namespace
 
 PortionsByContext FindSurvivors(const Contexts& contexts, const Loop& loop,
-                                            const KeeperMap& keepers, const LoopSeries& series) {
+                                const KeeperMap& keepers, const LoopSeries& series) {
   if (loop.length != Evidence::Length::kEnough) return {};
   std::map<std::pair<uint32_t, std::string>, std::vector<uint32_t>> calls;
   for (uint32_t context = 0; context < contexts.size(); ++context) {

@@ -43,7 +43,8 @@ uint32_t KeeperList::Mention(size_t tree, const Keeper& keeper, const Sighting& 
   return AddTo(&Entry::mentioned, tree, keeper, sighting);
 }
 
-uint32_t KeeperList::AddTo(Parts Entry::*parts, size_t tree, const Keeper& keeper, const Sighting& sighting) {
+uint32_t KeeperList::AddTo(Parts Entry::*parts, size_t tree, const Keeper& keeper,
+                           const Sighting& sighting) {
   // Cycles through objects of one class are one kind of garbage, by whatever attributes.
   const std::string& name = keeper.kind == Keeper::Kind::kGarbage ? keeper.type : keeper.name;
   const auto [entry, is_new] =
@@ -59,7 +60,8 @@ uint32_t KeeperList::AddTo(Parts Entry::*parts, size_t tree, const Keeper& keepe
 std::vector<Keeper> KeeperList::Finish() const {
   std::vector<Keeper> keepers;
   keepers.reserve(entries_.size());
-  for (const Entry& entry : entries_) keepers.push_back(Complete(entry.believed.empty() ? entry.mentioned : entry.believed));
+  for (const Entry& entry : entries_)
+    keepers.push_back(Complete(entry.believed.empty() ? entry.mentioned : entry.believed));
   return keepers;
 }
 

@@ -202,8 +202,9 @@ class Judge {
   std::vector<bool> sees_dead_keeper_;
 };
 
-std::vector<HeldBlocks> LastSeen(const std::vector<PathTree>& trees, const std::vector<Sightings>& sightings,
-                                 size_t context, KeeperList& list) {
+std::vector<HeldBlocks> LastSeen(const std::vector<PathTree>& trees,
+                                 const std::vector<Sightings>& sightings, size_t context,
+                                 KeeperList& list) {
   std::vector<HeldBlocks> held;
   for (size_t search = trees.size(); held.empty() && search-- > 0;) {
     for (const Sighting& one : sightings[search].in_span[context]) {

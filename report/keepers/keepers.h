@@ -38,7 +38,7 @@ struct KeeperMap {
   std::vector<std::vector<KeeperShare>> of_context;  // Indexed like Capture::contexts.
   // By the latest search that found any of the context's, however few. Its twins have none.
   std::vector<std::vector<HeldBlocks>> last_seen;
-  uint32_t clock = 0;                                // Of the search that was used; 0 if none was.
+  uint32_t clock = 0;  // Of the search that was used; 0 if none was.
 };
 
 // All the searches of one process.
