@@ -129,9 +129,6 @@ TFLEAK_HOT Sample Recorder::Died(uintptr_t key) {
   Sample sample{};
   if (!live_samples.Remove(key, sample) || phase_ > Phase::kScriptEnded) return {};
   Account(key, sample, -1);
-  // A device's blocks are not sampled, so they must not make the host's sampling coarser.
-  if (settings_.adaptive && DomainOf(sample.context) != Domain::kDevice)
-    budget_.CountDeath(sample.size_class, last_event_);
   return sample;
 }
 
@@ -140,6 +137,9 @@ void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
   const Domain domain = DomainOf(sample.context);
   if (domain == Domain::kHeap || domain == Domain::kPythonLarge)
     gauges_.free_memory().Count(sample.weight(), sign);
+  // A device's blocks are not sampled, so they must not make the host's sampling coarser.
+  if (domain != Domain::kDevice && sign > 0) budget_.CountBirth(sample.size_class, last_event_);
+  if (domain != Domain::kDevice && sign < 0) budget_.CountDeath(sample.size_class);
   if (TFLEAK_RARELY(sign < 0 && sample.bytes == 0)) mappings_.RemoveAt(key);
   if (Newborns::IsTicket(sample.context)) {
     if (sign < 0) newborns_.Remove(sample.context);

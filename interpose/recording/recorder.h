@@ -174,7 +174,7 @@ class Recorder {
   uint32_t events_ = 0;
   // Only the main thread can ask for Python's callbacks. Its next samples make up for these.
   uint32_t points_off_main_ = 0;
-  uint64_t last_event_ = 0;  // Saves reading the clock for each death.
+  uint64_t last_event_ = 0;  // Saves reading the clock twice for a sample.
   uint64_t last_point_ = 0;
   uint64_t last_mark_ = 0;
   uint64_t last_sync_ = 0;

@@ -18,17 +18,17 @@ constexpr int64_t kBytesBetweenLooks = 1 << 20;  // While sampling is off.
 // No allocator grants more, and the arithmetic would raise a floating-point exception.
 constexpr size_t kLargestBlock = size_t{1} << 48;
 
-// A size class may lose this many samples in this time before its T doubles.
-constexpr uint32_t kDeathsPerWindow = 128;
+// A size class may replace this many samples in this time before its T doubles.
+constexpr uint32_t kChargesPerWindow = 128;
 constexpr uint64_t kShortestWindow = 128 * kMillisecond;
 // Filling a large block costs the program more than recording it, so those stay finely sampled.
 // A leak may consist of a few of the largest, and one that is missed would look like its end.
 constexpr int kMostDoublings[kSizeClasses] = {14, 14, 2, 1};
 
-// While the job grows, a class may lose 16 times as many, which makes the
+// While the job grows, a class may replace 16 times as many, which makes the
 // error of a small leak's rate four times smaller. So many samples in the growth are enough.
 constexpr int kDoublingsExcused = 4;
-constexpr uint32_t kWholeDeath = 1 << kDoublingsExcused;
+constexpr uint32_t kWholeCharge = 1 << kDoublingsExcused;
 constexpr int64_t kEnoughSamples = 1024;
 
 // T doubles with each further so many live samples, so their number grows with the logarithm of
@@ -110,12 +110,14 @@ void SamplingBudget::StopSampling() {
   for (auto& mean : means) mean.store(kOff, std::memory_order_relaxed);
 }
 
-TFLEAK_HOT void SamplingBudget::CountDeath(int size_class, uint64_t now) {
+TFLEAK_HOT void SamplingBudget::CountBirth(int size_class, uint64_t now) {
   Window& window = windows_[size_class];
+  if (unreplaced_[size_class] == 0) return;
+  --unreplaced_[size_class];
   if (!adapt_ || keep_fine_) return;
-  // A death counts in full only at the T that the class would have without its allowance.
-  window.deaths += kWholeDeath >> Allowance(size_class);
-  if (window.deaths < kDeathsPerWindow * kWholeDeath) return;
+  // A birth counts in full only at the T that the class would have without its allowance.
+  window.charges += kWholeCharge >> Allowance(size_class);
+  if (window.charges < kChargesPerWindow * kWholeCharge) return;
   const bool too_fast = now - window.start < kShortestWindow;
   window = {now, 0, std::min(window.doublings + (too_fast ? 1 : 0), kMostDoublings[size_class])};
   Publish();
@@ -124,7 +126,7 @@ TFLEAK_HOT void SamplingBudget::CountDeath(int size_class, uint64_t now) {
 void SamplingBudget::Review(size_t live_samples, uint64_t now) {
   if (mean_bytes_ == 0) return;
   for (Window& window : windows_) {
-    if (now - window.start < kShortestWindow || window.deaths > kDeathsPerWindow * kWholeDeath / 3)
+    if (now - window.start < kShortestWindow || window.charges > kChargesPerWindow * kWholeCharge / 3)
       continue;
     window = {now, 0, std::max(window.doublings - 1, 0)};
   }

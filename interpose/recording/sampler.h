@@ -36,12 +36,14 @@ Weight DrawSample(size_t size);
 // Sets T. Sampling is off until one of these exists. Not thread safe.
 class SamplingBudget {
  public:
-  // 0 records every block. With `adapt`, T rises above `mean_bytes` while samples die too fast.
+  // 0 records every block. With `adapt`, T rises above `mean_bytes` while samples are replaced too fast.
   SamplingBudget(uint64_t mean_bytes, bool adapt);
   static void StopSampling();
 
-  // A sample that dies cost time and told little, so only deaths are charged.
-  void CountDeath(int size_class, uint64_t now);
+  // A sample that dies cost time and told little, so the birth of one that replaces it is charged.
+  // Charging the deaths would punish the next blocks for a pile that is freed at once.
+  void CountBirth(int size_class, uint64_t now);
+  void CountDeath(int size_class) { ++unreplaced_[size_class]; }
   // Call now and then. Makes T finer after a storm, and coarser as live samples pile up.
   void Review(size_t live_samples, uint64_t now);
 
@@ -61,7 +63,7 @@ class SamplingBudget {
  private:
   struct Window {
     uint64_t start = 0;
-    uint32_t deaths = 0;
+    uint32_t charges = 0;
     int doublings = 0;
   };
 
@@ -75,6 +77,7 @@ class SamplingBudget {
   int64_t growth_ = 0;
   int crowding_ = 0;
   Window windows_[kSizeClasses];
+  uint64_t unreplaced_[kSizeClasses] = {};
 };
 
 }  // namespace tfleak

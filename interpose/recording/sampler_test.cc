@@ -79,6 +79,23 @@ TEST_F(SamplerTest, AMeanOfZeroTakesEveryBlockAndStoppingTakesNone) {
   EXPECT_EQ(estimate.samples, 5000);
 }
 
+void Storm(SamplingBudget& budget, int size_class) {
+  for (int i = 0; i < 1280; ++i) {
+    budget.CountDeath(size_class);
+    budget.CountBirth(size_class, 0);
+  }
+}
+
+TEST_F(SamplerTest, NeitherGrowthNorFreeingAPileCoarsensButRefillingItQuicklyDoes) {
+  SamplingBudget budget(1000, true);
+  for (int i = 0; i < 5000; ++i) budget.CountBirth(0, 0);
+  for (int i = 0; i < 5000; ++i) budget.CountDeath(0);
+  for (uint64_t i = 0; i < 1000; ++i) budget.CountBirth(0, i * 2 * kMillisecond);
+  EXPECT_EQ(budget.SmallBlockMean(), 1000);
+  for (int i = 0; i < 1000; ++i) budget.CountBirth(0, 2 * kSecond);
+  EXPECT_GT(budget.SmallBlockMean(), 1000);
+}
+
 TEST_F(SamplerTest, AStormCoarsensOnlyItsOwnSizeClassAndOnlyWhileItLasts) {
   const auto samples = [](size_t size) {
     Estimate estimate;
@@ -86,7 +103,7 @@ TEST_F(SamplerTest, AStormCoarsensOnlyItsOwnSizeClassAndOnlyWhileItLasts) {
     return estimate.samples;
   };
   SamplingBudget budget(1000, true);
-  for (int i = 0; i < 1280; ++i) budget.CountDeath(SizeClass(16000), 0);
+  Storm(budget, SizeClass(16000));
   EXPECT_LT(samples(16000), 200);
   EXPECT_GT(samples(100000), 990);
   for (uint64_t second = 1; second <= 10; ++second) budget.Review(0, second * kSecond);
@@ -99,7 +116,7 @@ TEST_F(SamplerTest, AStormCoarsensOnlyItsOwnSizeClassAndOnlyWhileItLasts) {
 TEST_F(SamplerTest, KeepingFineUndoesAStormAndIgnoresTheNext) {
   SamplingBudget budget(1000, true);
   const auto storm = [&] {
-    for (int i = 0; i < 1280; ++i) budget.CountDeath(0, 0);
+    Storm(budget, 0);
     return budget.SmallBlockMean();
   };
   EXPECT_GT(storm(), 1000);
@@ -111,7 +128,7 @@ TEST_F(SamplerTest, KeepingFineUndoesAStormAndIgnoresTheNext) {
 
 TEST_F(SamplerTest, SmallBlocksAreSampledMoreFinelyWhileASmallGrowthLasts) {
   SamplingBudget budget(1000, true);
-  for (int i = 0; i < 1280; ++i) budget.CountDeath(0, 0);
+  Storm(budget, 0);
   const uint64_t coarse = budget.SmallBlockMean();
   budget.SetGrowth(1 << 20);
   EXPECT_EQ(budget.SmallBlockMean(), coarse / 16);
@@ -129,7 +146,7 @@ TEST_F(SamplerTest, SoAreLargeBlocks) {
     for (int i = 0; i < 1000; ++i) estimate.Allocate(kSize);
     return estimate.samples;
   };
-  for (int i = 0; i < 1280; ++i) budget.CountDeath(SizeClass(kSize), 0);
+  Storm(budget, SizeClass(kSize));
   EXPECT_LT(samples(), 500);
   budget.SetGrowth(1 << 20);
   EXPECT_GT(samples(), 800);
@@ -137,7 +154,7 @@ TEST_F(SamplerTest, SoAreLargeBlocks) {
 
 TEST_F(SamplerTest, NoStormHidesABlockOfAMebibyte) {
   SamplingBudget budget(kDefaultSampleBytes, true);
-  for (int i = 0; i < 1280; ++i) budget.CountDeath(SizeClass(1 << 20), 0);
+  Storm(budget, SizeClass(1 << 20));
   Estimate estimate;
   for (int i = 0; i < 1000; ++i) estimate.Allocate(1 << 20);
   EXPECT_EQ(estimate.samples, 1000);
