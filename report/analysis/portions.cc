@@ -183,19 +183,23 @@ KeeperParts LivingKeepersOf(const KeeperMap& keepers, uint32_t context, const Ke
   return parts;
 }
 
-std::vector<Portion> DivideAmongKeepers(const Contexts& contexts, const Loop& loop,
-                                        const KeeperMap& keepers, uint32_t context,
-                                        const KeeperParts& parts,
-                                        const std::vector<Cohort>& cohorts) {
+std::vector<Portion> DivideEvenly(const KeeperParts& parts, const std::vector<Cohort>& cohorts) {
   std::vector<Portion> portions;
-  if (parts.size() >= 2 && loop.length == Evidence::Length::kEnough)
-    portions = SharedSeries(contexts, loop, keepers, context, parts, cohorts).Divide();
-  if (!portions.empty()) return portions;
   for (const auto& [keeper, part] : parts) {
     portions.push_back({keeper, part, Portion::kOfEveryBlock});
     AddScaled(portions.back().cohorts, cohorts, part);
   }
   return portions;
+}
+
+std::vector<Portion> DivideAmongKeepers(const Contexts& contexts, const Loop& loop,
+                                        const KeeperMap& keepers, uint32_t context,
+                                        const KeeperParts& parts,
+                                        const std::vector<Cohort>& cohorts) {
+  std::vector<Portion> portions;
+  if (loop.length == Evidence::Length::kEnough)
+    portions = SharedSeries(contexts, loop, keepers, context, parts, cohorts).Divide();
+  return portions.empty() ? DivideEvenly(parts, cohorts) : portions;
 }
 
 }  // namespace tfleak

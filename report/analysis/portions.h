@@ -39,7 +39,9 @@ void Normalize(KeeperParts& parts);
 KeeperParts LivingKeepersOf(const KeeperMap& keepers, uint32_t context,
                             const KeeperParts& except = {});
 
-// One portion for each of `parts`, which are some of LivingKeepersOf. Together they have `cohorts`.
+// Each gives one portion for each of `parts`. Together they have `cohorts`.
+std::vector<Portion> DivideEvenly(const KeeperParts& parts, const std::vector<Cohort>& cohorts);
+// `parts` are the context's living keepers.
 std::vector<Portion> DivideAmongKeepers(const Contexts& contexts, const Loop& loop,
                                         const KeeperMap& keepers, uint32_t context,
                                         const KeeperParts& parts,

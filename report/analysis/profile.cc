@@ -108,8 +108,7 @@ std::vector<Portion> DivideRest(const Profile& profile, uint32_t context,
   }
   KeeperParts others = LivingKeepersOf(profile.keepers, context, taken);
   if (others.empty()) others = {{nullptr, 1}};
-  std::vector<Portion> portions =
-      DivideAmongKeepers(profile.contexts, profile.loop, profile.keepers, context, others, rest);
+  std::vector<Portion> portions = DivideEvenly(others, rest);
   for (Portion& portion : portions) portion.share *= share;
   return portions;
 }

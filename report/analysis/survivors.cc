@@ -1,6 +1,7 @@
 #include "report/analysis/survivors.h"
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 #include <utility>
 
@@ -17,19 +18,22 @@ double Total(const std::vector<Cohort>& cohorts) {
   return bytes;
 }
 
-// The keepers in which the last search found blocks that had outlived all that were ever freed.
+// The keepers in which the last search found blocks that are known to have lasted.
 class OldSightings {
  public:
+  // After `settled[point]` passes, all that is left of the blocks born at that point will last.
   OldSightings(const Capture& capture, const Loop& loop, const KeeperMap& keepers,
-               const std::vector<uint32_t>& contexts, double longest_life) {
+               const std::vector<uint32_t>& contexts, const Series& settled, double longest_life) {
     std::vector<HeldBlocks> old;
     KeeperParts all;
     double seen_until = 0;  // In passes.
     for (const uint32_t context : contexts) {
       for (const HeldBlocks& held : keepers.last_seen[context]) {
-        const double latest = loop.PassesAt(capture, held.clock) - longest_life;
-        seen_until = std::max(seen_until, latest);
-        if (loop.PassesAt(capture, held.birth) >= latest) continue;
+        const double passes = loop.PassesAt(capture, held.clock);
+        const size_t point = loop.PointAt(capture, held.birth);
+        seen_until = std::max(seen_until, passes - longest_life);
+        if (passes < settled[point]) continue;
+        seen_until = std::max(seen_until, loop.x[point]);
         old.push_back(held);
         all[&keepers.keepers[held.keeper]] += held.bytes;
       }
@@ -111,7 +115,7 @@ class Call {
     const Shape shape =
         FindShape(loop_.x, levels, loop_.warm, SamplingOf(contexts_.capture, lasting));
     if (!shape.grows() || shape.rise < kBytesForShape) return;
-    const OldSightings seen(contexts_.capture, loop_, keepers, members_, longest_life_);
+    const OldSightings seen(contexts_.capture, loop_, keepers, members_, Settled(), longest_life_);
     // A buffer that is kept with its iterator has old blocks too, and is judged as a buffer.
     const auto is_held = [&](uint32_t context) { return contexts_.PathOf(context).holder >= 0; };
     if (std::any_of(members_.begin(), members_.end(), is_held) && !seen.AreWithConsumers()) return;
@@ -123,6 +127,21 @@ class Call {
 
  private:
   double OldAge() const { return kOldOverLongestLife * longest_life_; }
+  bool IsOld(size_t birth) const { return loop_.x[birth] <= loop_.x.back() - OldAge(); }
+
+  Series Settled() const {
+    Series settled(loop_.size());
+    for (size_t point = 0; point < settled.size(); ++point) {
+      if (!IsOld(point)) settled[point] = INFINITY;
+    }
+    for (const uint32_t context : members_) {
+      for (const Cohort& cohort : series_.Of(context)) {
+        if (cohort.death != loop_.size())
+          settled[cohort.birth] = std::max(settled[cohort.birth], loop_.x[cohort.death]);
+      }
+    }
+    return settled;
+  }
 
   // For each member. Of the young blocks it is not known yet which will last, so they are taken to
   // repeat the stretch before them, as far as there are any.
@@ -145,7 +164,7 @@ class Call {
     std::map<uint32_t, std::pair<double, double>> by_birth;
     for (const Cohort& cohort : series_.Of(context)) {
       if (cohort.garbage || cohort.death != end ||
-          loop_.x[cohort.birth] > loop_.x.back() - OldAge())
+          !IsOld(cohort.birth))
         continue;
       by_birth[cohort.birth].first += cohort.bytes;
       by_birth[cohort.birth].second += cohort.variance;

@@ -43,7 +43,7 @@ inline constexpr double kOldOverLongestLife = 1.25;
 inline constexpr double kOldestAge = 1.0 / 3;
 inline constexpr double kLeastTurnovers = 2;
 // A smaller pile, compared with the old blocks, neither hides them nor bends their rate much.
-inline constexpr double kLeastPileBesideLeak = 0.5;
+inline constexpr double kLeastPileBesideLeak = 0.25;
 // A keeper with less of the old blocks may have them by stale pointers.
 inline constexpr double kLeastShareOfOldBlocks = 0.1;
 
