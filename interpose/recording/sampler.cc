@@ -126,7 +126,8 @@ TFLEAK_HOT void SamplingBudget::CountBirth(int size_class, uint64_t now) {
 void SamplingBudget::Review(size_t live_samples, uint64_t now) {
   if (mean_bytes_ == 0) return;
   for (Window& window : windows_) {
-    if (now - window.start < kShortestWindow || window.charges > kChargesPerWindow * kWholeCharge / 3)
+    if (now - window.start < kShortestWindow ||
+        window.charges > kChargesPerWindow * kWholeCharge / 3)
       continue;
     window = {now, 0, std::max(window.doublings - 1, 0)};
   }

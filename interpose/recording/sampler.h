@@ -36,7 +36,8 @@ Weight DrawSample(size_t size);
 // Sets T. Sampling is off until one of these exists. Not thread safe.
 class SamplingBudget {
  public:
-  // 0 records every block. With `adapt`, T rises above `mean_bytes` while samples are replaced too fast.
+  // 0 records every block. With `adapt`, T rises above `mean_bytes` while samples are replaced too
+  // fast.
   SamplingBudget(uint64_t mean_bytes, bool adapt);
   static void StopSampling();
 

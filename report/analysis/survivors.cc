@@ -21,9 +21,11 @@ double Total(const std::vector<Cohort>& cohorts) {
 // The keepers in which the last search found blocks that are known to have lasted.
 class OldSightings {
  public:
-  // After `settled[point]` passes, all that is left of the blocks born at that point will last.
+  // After `settled[point]` passes, all that is left of the blocks born at that point will last. The
+  // present pace of growth began at the point `onset`.
   OldSightings(const Capture& capture, const Loop& loop, const KeeperMap& keepers,
-               const std::vector<uint32_t>& contexts, const Series& settled, double longest_life) {
+               const std::vector<uint32_t>& contexts, const Series& settled, double longest_life,
+               size_t onset) {
     std::vector<HeldBlocks> old;
     KeeperParts all;
     double seen_until = 0;  // In passes.
@@ -44,7 +46,8 @@ class OldSightings {
       if (all[keeper] < kLeastShareOfOldBlocks) continue;
       const size_t point = loop.PointAt(capture, held.birth);
       by_birth_[point][keeper] += held.bytes;
-      if (loop.x[point] >= (1 - kLeastRest) * seen_until) latest_[keeper] += held.bytes;
+      if (point >= onset && loop.x[point] >= (1 - kLeastRest) * seen_until)
+        latest_[keeper] += held.bytes;
     }
     for (auto& [point, parts] : by_birth_) Normalize(parts);
     Normalize(latest_);
@@ -115,7 +118,8 @@ class Call {
     const Shape shape =
         FindShape(loop_.x, levels, loop_.warm, SamplingOf(contexts_.capture, lasting));
     if (!shape.grows() || shape.rise < kBytesForShape) return;
-    const OldSightings seen(contexts_.capture, loop_, keepers, members_, Settled(), longest_life_);
+    const OldSightings seen(contexts_.capture, loop_, keepers, members_, Settled(), longest_life_,
+                            shape.from == loop_.warm ? 0 : shape.from);
     // A buffer that is kept with its iterator has old blocks too, and is judged as a buffer.
     const auto is_held = [&](uint32_t context) { return contexts_.PathOf(context).holder >= 0; };
     if (std::any_of(members_.begin(), members_.end(), is_held) && !seen.AreWithConsumers()) return;
@@ -131,14 +135,16 @@ class Call {
 
   Series Settled() const {
     Series settled(loop_.size());
-    for (size_t point = 0; point < settled.size(); ++point) {
-      if (!IsOld(point)) settled[point] = INFINITY;
-    }
     for (const uint32_t context : members_) {
       for (const Cohort& cohort : series_.Of(context)) {
         if (cohort.death != loop_.size())
           settled[cohort.birth] = std::max(settled[cohort.birth], loop_.x[cohort.death]);
       }
+    }
+    // A lone survivor was in the pile too, for no longer than the blocks that came next.
+    for (size_t point = settled.size(); point-- > 0;) {
+      if (!IsOld(point)) settled[point] = INFINITY;
+      if (settled[point] == 0) settled[point] = settled[point + 1];
     }
     return settled;
   }
@@ -163,9 +169,7 @@ class Call {
     const auto end = static_cast<uint32_t>(loop_.size());
     std::map<uint32_t, std::pair<double, double>> by_birth;
     for (const Cohort& cohort : series_.Of(context)) {
-      if (cohort.garbage || cohort.death != end ||
-          !IsOld(cohort.birth))
-        continue;
+      if (cohort.garbage || cohort.death != end || !IsOld(cohort.birth)) continue;
       by_birth[cohort.birth].first += cohort.bytes;
       by_birth[cohort.birth].second += cohort.variance;
     }

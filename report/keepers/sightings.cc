@@ -168,7 +168,8 @@ Sightings SightingsOf(const PathTree& tree, Span span, const std::map<uint32_t, 
       reached.push_back(sample);
       observer.NoteBirth(sample);
     } else if (span.Contains(sample.birth)) {
-      sightings.in_span[sample.context].emplace_back(observer.OfUnreached(sample)).birth = sample.birth;
+      sightings.in_span[sample.context].emplace_back(observer.OfUnreached(sample)).birth =
+          sample.birth;
     }
   }
   const std::vector<Accumulation> found = FindAccumulations(tree, reached, span.first != 0);
