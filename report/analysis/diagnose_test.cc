@@ -68,6 +68,12 @@ class Job {
     return *this;
   }
 
+  // All that was allocated so far has the first context.
+  Job& OnOneLine() {
+    for (Capture::Change& change : capture_.changes) change.context = 1;
+    return *this;
+  }
+
   // What was allocated last was made by a tf.data stage.
   Job& InCache() {
     capture_.contexts.back().stage = capture_.stages.size();
@@ -546,6 +552,12 @@ TEST(Diagnose, WhatOutlivesAPileIsALeakWithItsOwnRateAndSize) {
   EXPECT_NEAR(report.findings[0].live_bytes, 41e6, 2e6);
   EXPECT_EQ(report.findings[1].bound, Bound::kPile);
   EXPECT_NEAR(report.findings[1].live_bytes, 96e6, 5e6);
+}
+
+TEST(Diagnose, ItsRateIsExactInAShortLoopToo) {
+  Job job(12, 1);
+  job.Churn(1e6, 40, 1).Leak(1e6, 10).OnOneLine();
+  EXPECT_NEAR(job.Diagnose().findings.at(0).rate.value, 1e7, 1e5);
 }
 
 TEST(Diagnose, WhatOutlivedOnlyTheEarlyPilesIsNoLeak) {

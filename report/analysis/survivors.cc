@@ -181,11 +181,15 @@ class Call {
   }
 
   std::vector<Cohort> Repeat(const std::vector<Cohort>& old) const {
+    // The stretch is as long as the young points are together, which matters if they are few.
+    const auto young =
+        std::upper_bound(loop_.x.begin() + 1, loop_.x.end(), loop_.x.back() - OldAge());
+    const double last_old = *(young - 1);
     std::vector<Cohort> later;
     for (Cohort cohort : old) {
-      const double x = loop_.x[cohort.birth] + OldAge();
+      const double x = loop_.x[cohort.birth] + loop_.x.back() - last_old;
       cohort.birth = std::lower_bound(loop_.x.begin(), loop_.x.end() - 1, x) - loop_.x.begin();
-      if (x > loop_.x.back() - OldAge()) later.push_back(cohort);
+      if (x > last_old) later.push_back(cohort);
     }
     return later;
   }
