@@ -101,8 +101,8 @@ class Call {
   }
 
   void AddSurvivors(const KeeperMap& keepers, PortionsByContext& found) const {
-    if (freed_ < kBytesForShape || alive_ < kBytesForShape || OldAge() > kOldestAge * loop_.Span(0))
-      return;
+    if (freed_ < kBytesForShape || alive_ < kBytesForShape) return;
+    if (OldAge() > kOldestAge * loop_.Span(0) || IsOld(loop_.size() - 1)) return;
     const std::vector<std::vector<Cohort>> parts = PartsThatLast();
     CohortSum lasting(loop_, loop_.warm);
     CohortSum rest(loop_, loop_.warm);
