@@ -52,7 +52,7 @@ bool IsConsumer(const Keeper& keeper) {
 
 void AcquitBuffers(const Loop& loop, const Searches& searches, Contexts& contexts) {
   if (std::none_of(contexts.stages.begin(), contexts.stages.end(), HandsOn)) return;
-  const LoopSeries series(contexts, loop, {});
+  const LoopSeries series(contexts, loop, KeeperMap());
   const KeeperMap keepers = KeepersOf(contexts, loop, searches);
   // The balances are what consumers have, less what the others have.
   struct Output {
