@@ -110,6 +110,17 @@ def test_an_unknown_allocator_is_never_healthy(on_gpu):
     assert any("cannot see" in warning for warning in process["warnings"])
 
 
+def test_another_cuda_library_is_named_though_it_is_loaded_late(on_gpu, tmp_path):
+    library = tmp_path / "libtorch_cuda.so"
+    # The stand-in is in the loader's list under the first of its many names, so this is the driver.
+    driver = tmp_path / "libcuda.so"
+    empty = ["gcc", "-shared", "-x", "c", "/dev/null", "-x", "none"]
+    harness.run(*empty, "-o", driver)
+    harness.run(*empty, "-Wl,--no-as-needed", driver, "-o", library)
+    warnings = on_gpu("loads_library", LIBRARY=library).process()["warnings"]
+    assert any("PyTorch is loaded with CUDA" in warning for warning in warnings)
+
+
 def test_a_memory_error_on_the_host_gets_a_post_mortem(tmp_path, python):
     script = harness.write_script(
         tmp_path,

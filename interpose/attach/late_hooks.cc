@@ -77,17 +77,13 @@ void Rewrite(const link_map* map, Direction direction) {
   dlclose(handle);
 }
 
-uint64_t KeyOf(const link_map* map) {
-  return Mix(AddressOf(map), TryLoad(AddressOf(&map->l_addr)), TryLoad(AddressOf(&map->l_ld)));
-}
-
 }  // namespace
 
 void HookNewModules() {
   if (hooked == nullptr) Prepare();
   for (const link_map* map = FirstModule(); map != nullptr; map = NextModule(map)) {
-    if (hooked->Find(KeyOf(map)) != 0) continue;
-    hooked->Set(KeyOf(map), 1);
+    if (hooked->Find(KeyOfModule(map)) != 0) continue;
+    hooked->Set(KeyOfModule(map), 1);
     Rewrite(map, Direction::kToWrappers);
   }
 }

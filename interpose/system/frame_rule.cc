@@ -34,7 +34,10 @@ int IterateCurrentModule(int (*visit)(dl_phdr_info*, size_t, void*), void* data)
 
 int ReadWord(unw_addr_space_t, unw_word_t address, unw_word_t* value, int write, void*) {
   const bool ours = address - AddressOf(&context) < sizeof context;
-  if (write != 0 || (!ours && !IsReadable(address))) return -UNW_EINVAL;
+  // The stack is in use from here up. StepWithLibunwind has made sure that it is the thread's own.
+  const bool on_stack =
+      address >= AddressOf(&ours) && address <= ThreadStack().high - sizeof *value;
+  if (write != 0 || (!ours && !on_stack && !IsReadable(address))) return -UNW_EINVAL;
   *value = Load(address);
   return 0;
 }

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "capture/mapped.h"
 #include "interpose/system/raw_memory.h"
 
 namespace tfleak {
@@ -60,6 +61,11 @@ const link_map* FirstModule() { return _r_debug.r_map; }
 const link_map* NextModule(const link_map* module) {
   const link_map* next = __atomic_load_n(&module->l_next, __ATOMIC_RELAXED);
   return IsReadable(AddressOf(next), sizeof *next) && next->l_prev == module ? next : nullptr;
+}
+
+uint64_t KeyOfModule(const link_map* module) {
+  return Mix(AddressOf(module), TryLoad(AddressOf(&module->l_addr)),
+             TryLoad(AddressOf(&module->l_ld)));
 }
 
 void* FindDefinition(const char* name) {

@@ -21,6 +21,9 @@ namespace tfleak {
 const link_map* FirstModule();
 const link_map* NextModule(const link_map* module);
 
+// Tells a module from another that later gets its place. Does not fault if it was unloaded.
+uint64_t KeyOfModule(const link_map* module);
+
 // Sends a module's references to a function to a wrapper.
 struct Redirection {
   const char* symbol;

@@ -1,6 +1,8 @@
 """Jobs for the stand-in GPU: `gpu_jobs.py NAME`. A line to blame is marked `# NAME`."""
 
 import contextlib
+import ctypes
+import os
 import sys
 
 import tensorflow as tf
@@ -36,6 +38,12 @@ def short_leak():
         weights.assign_add(weights)
         kept.append(tf.tanh(weights))  # short_leak
     healthy(1000)
+
+
+def loads_library():
+    healthy(20)
+    ctypes.CDLL(os.environ["LIBRARY"])
+    healthy()
 
 
 def second_device():

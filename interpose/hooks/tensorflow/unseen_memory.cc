@@ -37,6 +37,9 @@ std::atomic<uint64_t> kernels_without_pool;
 // A device's first kernel makes its scratch buffer. A few more allow for kernels on other threads.
 std::atomic<uint64_t> kernels_to_allow{4};
 std::atomic<uint64_t> steps;
+// The end of the list of modules at the last look.
+std::atomic<const link_map*> last_module;
+std::atomic<uint64_t> last_module_key;
 
 bool IsAccelerator(uintptr_t device) {
   const uintptr_t table = Load(device);
@@ -56,15 +59,26 @@ TFLEAK_RARE void NoteUnseen(NoteKind kind, std::string_view text) {
   if (const RecorderLock recorder; recorder) recorder->Note(kind, text);
 }
 
+// The loader appends. Reading the whole list takes two system calls for each module.
+bool MayHaveNewModules() {
+  const link_map* const last = last_module;
+  return last == nullptr || KeyOfModule(last) != last_module_key || NextModule(last) != nullptr;
+}
+
 TFLEAK_RARE void LookForCudaLibraries() {
+  if (!MayHaveNewModules()) return;
   bool has_driver = false;
   uint32_t found = 0;
+  const link_map* last = nullptr;
   for (const link_map* map = FirstModule(); map != nullptr; map = NextModule(map)) {
+    last = map;
     const std::string_view path = TryLoadText(AddressOf(map->l_name));
     has_driver |= Contains(path, "/libcuda.so");
     for (size_t i = 0; i < std::size(kCudaLibraries); ++i)
       found |= Contains(path, kCudaLibraries[i].path_part) ? 1U << i : 0;
   }
+  last_module = last;
+  last_module_key = KeyOfModule(last);
   for (size_t i = 0; has_driver && i < std::size(kCudaLibraries); ++i) {
     if ((found >> i & 1) == 0) continue;
     Text<128> text;
@@ -95,6 +109,7 @@ void RestartChecksForUnseenMemory() {
   kernels_to_allow = 256;
   kernels_without_pool = 0;
   steps = 0;
+  last_module = nullptr;
 }
 
 }  // namespace tfleak

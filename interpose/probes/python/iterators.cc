@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <iterator>
 
 #include "capture/hot_path.h"
 #include "capture/mapped.h"
@@ -35,12 +34,14 @@ bool Is(uintptr_t object, const void* type) {
   return Load(object + kObjectType) == AddressOf(type);
 }
 
+constexpr int kTrustedBits = 9;
 // Inverted, so that a search for keepers does not take them for pointers.
-std::atomic<uintptr_t> trusted[128];
+std::atomic<uintptr_t> trusted[1 << kTrustedBits];
 
 // Asking takes a system call, and a loop that is begun again and again gets the same few addresses.
+// Those often lie at one offset in pymalloc's pools, so the low bits do not tell them apart.
 bool CanRead(uintptr_t iterator) {
-  std::atomic<uintptr_t>& known = trusted[iterator / 16 % std::size(trusted)];
+  std::atomic<uintptr_t>& known = trusted[iterator * 0x9e3779b97f4a7c15 >> (64 - kTrustedBits)];
   if (TFLEAK_USUALLY(known.load(std::memory_order_relaxed) == ~iterator)) return true;
   if (!IsReadable(iterator, kIteratorBytes)) return false;
   known.store(~iterator, std::memory_order_relaxed);
