@@ -81,7 +81,7 @@ struct KeptBy {
   std::optional<int64_t> items;
   std::optional<int64_t> items_at_iteration;  // Where they were counted, if it has grown on since.
   std::optional<double> items_per_iteration;
-  std::optional<Location> location;  // Where its name is first assigned.
+  std::optional<Location> location;  // Where its name is bound.
   SourceExcerpt source;
 };
 

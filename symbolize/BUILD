@@ -41,7 +41,11 @@ cc_test(
 
 cc_library(
     name = "name_use",
-    srcs = ["name_use.cc"],
+    srcs = [
+        "name_use.cc",
+        "python_scopes.cc",
+        "python_scopes.h",
+    ],
     hdrs = ["name_use.h"],
     linkstatic = True,
     deps = [

@@ -122,21 +122,32 @@ SourceLines Symbolizer::Source(const std::string& path, int line, int64_t job_st
   return source;
 }
 
-std::optional<NameUse> Symbolizer::UseOf(const std::string& name, const std::string& path,
+std::optional<NameUse> Symbolizer::UseOf(const PythonName& name, const std::string& path,
                                          int loop_line, int64_t job_start_unix_seconds) {
   constexpr char kJoins[] = "joins";
   std::map<std::string, SourceLines>& sources = state_->store.sources;
+  const auto key_of = [&](const std::string& scope, int line) {
+    return absl::StrCat(job_start_unix_seconds, ":use of ", name.identifier, scope, ":", line, ":",
+                        path);
+  };
   const std::string key =
-      absl::StrCat(job_start_unix_seconds, ":use of ", name, ":", loop_line, ":", path);
-  if (sources.count(key) == 0) {
-    const std::string source = SourceAsItRan(state_->file_root + path, job_start_unix_seconds);
-    if (source.empty()) return std::nullopt;
+      key_of(absl::StrCat(" ", static_cast<int>(name.kind), name.owner), loop_line);
+  const std::string source = sources.count(key) == 0
+                                 ? SourceAsItRan(state_->file_root + path, job_start_unix_seconds)
+                                 : "";
+  if (!source.empty()) {
     const NameUse use = FindNameUse(source, name, loop_line);
     sources[key] = {use.line, {absl::StrCat(use.definition, use.joins ? kJoins : "")}};
     state_->unsaved = true;
   }
-  NameUse use{sources[key].first_line};
-  absl::string_view rest = sources[key].lines[0];
+  // A store may have the answer only for the whole file, and a definition only with no line.
+  auto stored = sources.find(key);
+  for (const int line : {loop_line, 0}) {
+    if (stored == sources.end()) stored = sources.find(key_of("", line));
+  }
+  if (stored == sources.end()) return std::nullopt;
+  NameUse use{stored->second.first_line};
+  absl::string_view rest = stored->second.lines[0];
   use.joins = absl::ConsumeSuffix(&rest, kJoins);
   if (!absl::SimpleAtoi(rest, &use.definition)) use.definition = 0;
   return use;

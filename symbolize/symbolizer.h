@@ -51,7 +51,7 @@ class Symbolizer {
   SourceLines Source(const std::string& path, int line, int64_t job_start_unix_seconds);
 
   // FindNameUse on that file, stored likewise. Nothing if the file is missing or was changed.
-  std::optional<NameUse> UseOf(const std::string& name, const std::string& path, int loop_line,
+  std::optional<NameUse> UseOf(const PythonName& name, const std::string& path, int loop_line,
                                int64_t job_start_unix_seconds);
 
   // FindCallInChain on that file, stored likewise.

@@ -176,7 +176,7 @@ TEST_F(SymbolizerTest, AContainersSourceIsReadUnderItsRoot) {
   const std::string inside = "/" + script.filename().string();
   Symbolizer symbolizer(folder_, script.parent_path());
   EXPECT_THAT(symbolizer.Source(inside, 1, later_).lines, Contains("kept = []"));
-  EXPECT_EQ(symbolizer.UseOf("kept", inside, 2, later_).value_or(NameUse{}).line, 4);
+  EXPECT_EQ(symbolizer.UseOf({"kept"}, inside, 2, later_).value_or(NameUse{}).line, 4);
 }
 
 TEST_F(SymbolizerTest, NoSourceIfEditedAfterTheStartOrTooShort) {

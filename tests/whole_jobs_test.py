@@ -16,6 +16,7 @@ GROWING = [
     ("one_phase_of_three_leaks", "leak", "steady-growth", 200),
     ("last_elements_are_prefetched", "leak", "steady-growth", 60),
     ("evaluation_leaks_before_training", "leak", "steady-growth", 200),
+    ("name_is_read_in_other_functions", "leak", "steady-growth", 200),
     ("rounds_keep_their_data", "leak", "every-pass-keeps", 6),
     ("short_leak_between_long_loops", "leak", "steady-growth", 40),
     ("validation_leaks_in_each_epoch", "leak", "steady-growth", 10),

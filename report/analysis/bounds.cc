@@ -63,7 +63,7 @@ bool WasLoaded(const Profile& profile, MeasuredGroup& group) {
   const Keeper* keeper = group.keeper;
   const std::optional<NameUse> use =
       keeper != nullptr && keeper->is_users
-          ? profile.contexts.stacks.UseOf(keeper->name, loop.iterations.statement)
+          ? profile.contexts.stacks.UseOf(*keeper, loop.iterations.statement)
           : std::nullopt;
   if (!use) return loop.work_followed;
   if (use->line == 0) return false;

@@ -163,7 +163,7 @@ void FindDefinition(const Stacks& stacks, const std::vector<Frame>& stack, KeptB
       std::find_if(stack.rbegin(), stack.rend(), [](const Frame& frame) { return frame.user; });
   if (!keeper.is_users || (keeper.file.empty() && script == stack.rend())) return;
   Location place{keeper.file.empty() ? script->file : keeper.file};
-  place.line = stacks.UseOf(keeper.name, place).value_or(NameUse()).definition;
+  place.line = stacks.DefinitionOf(keeper, place.file, stack);
   if (place.line == 0) return;
   kept_by.source = stacks.SourceAt(place);
   kept_by.location = std::move(place);

@@ -16,7 +16,7 @@ bool IsNeverRead(const Profile& profile, const Keeper& keeper) {
   const std::optional<Location>& loop = profile.loop.iterations.location;
   // With no line, no part of the file is passed over.
   const std::optional<NameUse> use =
-      loop ? profile.contexts.stacks.UseOf(keeper.name, {loop->file}) : std::nullopt;
+      loop ? profile.contexts.stacks.UseOf(keeper, {loop->file}) : std::nullopt;
   return use && use->definition != 0 && use->line == 0;
 }
 

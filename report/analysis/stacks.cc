@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "capture/strings.h"
 
 namespace tfleak {
@@ -34,6 +35,20 @@ bool IsSystemLibrary(const std::string& module) {
   constexpr const char* kPrefixes[] = {"libc.so", "libc-", "libstdc++.", "libc++.", "ld-linux"};
   return std::any_of(std::begin(kPrefixes), std::end(kPrefixes),
                      [&](const char* prefix) { return absl::StartsWith(module, prefix); });
+}
+
+// "self.images" and "splits['train']" are both found by the last name before any subscript.
+PythonName NameInSource(const Keeper& keeper) {
+  const std::vector<std::string> parts =
+      absl::StrSplit(keeper.name.substr(0, keeper.name.find('[')), '.');
+  const std::string& last = parts.back();
+  if (parts.size() == 1) return {last, PythonName::Kind::kVariable, keeper.function};
+  // A generator's variable follows its function, a variable that refers to it, or neither.
+  if (absl::StartsWith(parts.end()[-2], "<")) return {last};
+  const auto link = std::find_if(keeper.path.begin() + 1, keeper.path.end(),
+                                 [&](const KeeperLink& one) { return one.name == "." + last; });
+  const bool has_class = link != keeper.path.end() && link[-1].type != "type";
+  return {last, PythonName::Kind::kAttribute, has_class ? link[-1].type : parts.end()[-2]};
 }
 
 }  // namespace
@@ -203,11 +218,23 @@ std::string Stacks::CodeAt(const Location& location) const {
   return StatementAt(SourceAt(location), location.line);
 }
 
-std::optional<NameUse> Stacks::UseOf(const std::string& keeper, const Location& loop) const {
-  // "self.images" and "splits['train']" are both found by the last name before any subscript.
-  std::string name = keeper.substr(0, keeper.find('['));
-  name.erase(0, name.rfind('.') + 1);
+std::optional<NameUse> Stacks::UseOf(const Keeper& keeper, const Location& loop) const {
+  PythonName name = NameInSource(keeper);
+  // Another file knows it as a parameter, an import or an attribute of a module.
+  if (name.kind == PythonName::Kind::kVariable && !keeper.file.empty() && keeper.file != loop.file)
+    name = {name.identifier};
   return symbolizer_.UseOf(name, PathOf(loop.file), loop.line, StartSeconds());
+}
+
+int Stacks::DefinitionOf(const Keeper& keeper, const std::string& file,
+                         const std::vector<Frame>& stack) const {
+  const PythonName name = NameInSource(keeper);
+  const auto owner = std::find_if(stack.begin(), stack.end(), [&](const Frame& frame) {
+    return name.kind == PythonName::Kind::kVariable && frame.file == file &&
+           frame.function == (name.owner.empty() ? "<module>" : name.owner);
+  });
+  const int line = owner == stack.end() ? 0 : owner->line;
+  return symbolizer_.UseOf(name, PathOf(file), line, StartSeconds()).value_or(NameUse()).definition;
 }
 
 int Stacks::LineOfCall(const std::vector<std::string>& methods, size_t index,

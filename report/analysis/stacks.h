@@ -37,7 +37,10 @@ class Stacks {
   // The one line there, without its indentation and comment; empty if it is unknown.
   std::string CodeAt(const Location& location) const;
   // How the file of `loop` uses the last part of a keeper's name; nothing if that cannot be told.
-  std::optional<NameUse> UseOf(const std::string& keeper, const Location& loop) const;
+  std::optional<NameUse> UseOf(const Keeper& keeper, const Location& loop) const;
+  // The line of `file` that binds that name, as seen from `stack`; 0 if there is none.
+  int DefinitionOf(const Keeper& keeper, const std::string& file,
+                   const std::vector<Frame>& stack) const;
   // Where `file` calls `methods[index]` as part of that chain; 0 if that is not clear.
   int LineOfCall(const std::vector<std::string>& methods, size_t index,
                  const std::string& file) const;

@@ -96,6 +96,13 @@ def folders_are_loaded():
         weights.assign_add(image)
 
 
+def name_is_read_in_other_functions():
+    images = []
+    for _ in range(200):
+        images.append(weights + 1)  # name_is_read_in_other_functions
+    train(200)
+
+
 def validation_leaks_in_each_epoch():
     for _ in range(10):
         train(50)
