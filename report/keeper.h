@@ -30,6 +30,7 @@ struct Keeper {
   size_t link = 0;               // The keeper's own place in `path`.
   bool is_users = false;         // Its name begins with one from the user's own code,
   size_t first_named = 0;        // which is that of this place in `path`.
+  bool is_namespace = false;     // Its items are variables, and so the roots of their paths.
   std::string file;              // Of the module or function with that name, if it is known.
   std::string function;          // Whose local the name is, if it is the user's.
 

@@ -221,6 +221,37 @@ KEPT = {
             state["samples"].append(chunk())
         """,
     ),
+    "numbered attributes": Case(
+        "network",
+        "Network",
+        """
+        class Network:
+            pass
+        network = Network()
+        for step in STEPS:
+            op()
+            setattr(network, "layer%d" % step, chunk())
+        """,
+    ),
+    "numbered globals": Case(
+        "globals()",
+        "dict",
+        """
+        for step in STEPS:
+            op()
+            globals()["result%d" % step] = chunk()
+        """,
+    ),
+    "a module for each pass": Case(
+        "sys.modules",
+        "dict",
+        """
+        for step in STEPS:
+            op()
+            module = sys.modules["trial%d" % step] = type(sys)("trial")
+            module.weights = chunk()
+        """,
+    ),
     "lists inside a few layers": Case(
         "layers[...].outputs",
         "list",

@@ -64,6 +64,18 @@ def test_two_containers_filled_by_one_line_are_two_keepers(record):
     assert {finding["kept_by"]["name"] for finding in findings[:2]} == {"inputs", "outputs"}
 
 
+def test_lists_that_grow_side_by_side_keep_their_names(record):
+    findings = record("""
+        a, b, c, d, e = kept = [], [], [], [], []
+        for step in STEPS:
+            op()
+            for one in kept:
+                one.append(chunk())
+        del one
+        """).process()["findings"]
+    assert {finding["kept_by"]["name"] for finding in findings} == set("abcde")
+
+
 @pytest.mark.parametrize("onset", [0, 400])
 @pytest.mark.parametrize("neighbour", cases.NEIGHBOURS)
 def test_growth_goes_to_the_container_that_grows_and_not_to_one_fed_alike(record, neighbour, onset):

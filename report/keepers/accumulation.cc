@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <string_view>
+#include <tuple>
 #include <utility>
+
+#include "absl/container/flat_hash_set.h"
 
 namespace tfleak {
 namespace {
@@ -16,6 +20,8 @@ constexpr double kMostShareOfItem = 0.8;
 constexpr double kItemsOfStray = 4;
 // A route that repeats a step this often is a linked list.
 constexpr int kRepeatsOfChain = 8;
+// Fewer names may be the parts of a whole, such as "train", "validation" and "test".
+constexpr size_t kLeastNamedItems = 4;
 
 // The samples at or below one link.
 struct Load {
@@ -47,6 +53,7 @@ class Items {
   }
 
   size_t count() const { return count_; }
+  const Load& all() const { return all_; }
   uint32_t first_birth() const { return all_.first; }
 
   bool Accumulate(size_t least, bool takes_time) const {
@@ -95,6 +102,59 @@ std::vector<RouteLoad> LoadRoutes(const PathTree& tree, const std::vector<Sample
   return loads;
 }
 
+bool IsNamed(const Route& route) {
+  return route.kind == LinkKind::kNamed || route.kind == LinkKind::kLibraryVariable ||
+         (route.kind == LinkKind::kUserVariable && route.scope.empty());
+}
+
+// The sets of routes that differ only in their last name, and lead to blocks of one context.
+std::vector<std::set<uint32_t>> Siblings(const PathTree& tree,
+                                         const std::vector<SampleRecord>& samples) {
+  const std::vector<Route>& routes = tree.routes();
+  absl::flat_hash_set<std::pair<uint32_t, uint32_t>> seen;
+  std::map<std::tuple<uint32_t, uint32_t, std::string_view>, std::set<uint32_t>> sets;
+  for (const SampleRecord& sample : samples) {
+    for (uint32_t id = tree.PlaceOf(sample.link).route;
+         id != 0 && seen.emplace(id, sample.context).second; id = routes[id].parent) {
+      if (IsNamed(routes[id]))
+        sets[{routes[id].parent, sample.context, routes[id].type}].insert(id);
+    }
+  }
+  std::vector<std::set<uint32_t>> large;
+  for (auto& [key, set] : sets) {
+    if (set.size() >= kLeastNamedItems) large.push_back(std::move(set));
+  }
+  return large;
+}
+
+// For each route that is an item in spite of its name.
+std::vector<Accumulation> FindNamedItems(const PathTree& tree,
+                                         const std::vector<SampleRecord>& samples,
+                                         const std::vector<RouteLoad>& loads, bool takes_time) {
+  const std::vector<Route>& routes = tree.routes();
+  std::vector<Accumulation> found(routes.size());
+  for (const std::set<uint32_t>& siblings : Siblings(tree, samples)) {
+    const Route& first = routes[*siblings.begin()];
+    Items items;
+    std::set<std::pair<std::string_view, std::string_view>> modules;
+    for (const uint32_t id : siblings) {
+      items.Add(loads[id].instances.all());
+      // The script's globals have lost their file by the time that it exits.
+      if (!routes[id].scope.empty() || !routes[id].file.empty())
+        modules.emplace(routes[id].scope, routes[id].file);
+    }
+    if (!items.Accumulate(kLeastNamedItems, takes_time)) continue;
+    const auto among =
+        modules.size() <= 1 ? Accumulation::kGlobalsOfModule : Accumulation::kGlobalsOfModules;
+    for (const uint32_t id : siblings) {
+      if (found[id].route != 0 && found[id].first_birth <= items.first_birth()) continue;
+      found[id] = first.parent == 0 ? Accumulation{id, items.first_birth(), among}
+                                    : Accumulation{first.parent, items.first_birth()};
+    }
+  }
+  return found;
+}
+
 // The instance right below `container` on the way to `link`; 0 if the block is the container's own.
 uint32_t ItemOf(const PathTree& tree, uint32_t container, uint32_t link) {
   uint32_t item = 0;
@@ -140,6 +200,7 @@ std::vector<Accumulation> FindAccumulations(const PathTree& tree,
                                             bool takes_time) {
   const std::vector<Route>& routes = tree.routes();
   const std::vector<RouteLoad> loads = LoadRoutes(tree, samples);
+  const std::vector<Accumulation> named = FindNamedItems(tree, samples, loads, takes_time);
   // Two items make a container; other references must be more, as any object has a few.
   const auto accumulate = [&](const Items& items, uint32_t owner, size_t more) {
     return items.Accumulate(loads[owner].instances.count() + more, takes_time);
@@ -152,6 +213,9 @@ std::vector<Accumulation> FindAccumulations(const PathTree& tree,
     const Items& items = loads[route.parent].items;
     if (of_route[route.parent].route != 0 || load.instances.count() == 0) {
       of_route[id] = of_route[route.parent];
+    } else if (named[id].route != 0) {
+      of_route[id] = named[id];
+      if (route.parent != 0) of_own[route.parent] = named[id];
     } else if (route.parent == 0) {
       // The same local in more and more threads.
       const bool is_local = route.kind <= LinkKind::kLibraryVariable;

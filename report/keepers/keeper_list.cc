@@ -74,7 +74,7 @@ Keeper KeeperList::Complete(const Parts& parts) const {
   if (keeper.kind == Keeper::Kind::kUnreferenced) return keeper;
   const std::vector<uint32_t> way = HeaviestWay(tree, place.second, part.routes);
   for (const uint32_t step : way) keeper.path.push_back(LinkOf(tree.routes()[step]));
-  if (keeper.kind == Keeper::Kind::kGarbage) return keeper;
+  if (keeper.kind == Keeper::Kind::kGarbage || keeper.is_namespace) return keeper;
   double bytes = 0;
   for (const auto& [other, one] : parts) bytes += other.first == place.first ? one.bytes : 0;
   Measure(tree, place.second, part.bytes >= kNearlyAll * bytes, keeper);

@@ -233,6 +233,15 @@ std::optional<Keeper> NameContainer(const PathTree& tree, uint32_t route,
   return Namer(tree, route).Name(instance);
 }
 
+Keeper NameNamespace(const Route& variable, bool in_one_module) {
+  const bool is_users = in_one_module && variable.kind == LinkKind::kUserVariable;
+  const std::string name = is_users ? "globals()" : in_one_module ? variable.scope : "sys.modules";
+  Keeper keeper{Keeper::Kind::kContainer, name, "dict", {{name, "dict"}, {"[...]", variable.type}}};
+  keeper.is_namespace = true;
+  keeper.is_users = is_users;
+  return keeper;
+}
+
 uint32_t HolderOf(const PathTree& tree, uint32_t route) {
   const std::vector<uint32_t> steps = tree.StepsTo(route);
   size_t last = 0;

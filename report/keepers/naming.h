@@ -21,6 +21,9 @@ inline constexpr std::string_view kRunningThreads = "running threads";
 std::optional<Keeper> NameContainer(const PathTree& tree, uint32_t route,
                                     const PathTree::Place& instance);
 
+// The keeper of a global that is one of very many: its module, or else the table of modules.
+Keeper NameNamespace(const Route& variable, bool in_one_module);
+
 // For a block that is in no accumulation: the step of its route that stands for it. That is the
 // first container, or else the last Python object.
 uint32_t HolderOf(const PathTree& tree, uint32_t route);

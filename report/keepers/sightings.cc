@@ -58,7 +58,11 @@ class Observer {
     const auto kind = accumulation.route == 0             ? Sighting::Kind::kLoose
                       : IsEarly(accumulation.first_birth) ? Sighting::Kind::kSteady
                                                           : Sighting::Kind::kRecent;
-    return With({kind, bytes, 0, container, place.route}, [&] {
+    return With({kind, bytes, 0, container, place.route}, [&]() -> std::optional<Keeper> {
+      if (accumulation.among != Accumulation::kNoGlobals) {
+        return NameNamespace(tree_.routes()[container],
+                             accumulation.among == Accumulation::kGlobalsOfModule);
+      }
       uint32_t at = place.instance;
       while (tree_.PlaceOf(at).route != container) at = tree_.PlaceOf(at).above;
       return NameContainer(tree_, container, tree_.PlaceOf(at));
