@@ -15,6 +15,7 @@ namespace tfleak {
 struct KeeperLink {
   std::string name;  // "histories", ".model", "[...]"; empty for a native pointer.
   std::string type;  // "list", "Sequential", "tensorflow::TensorHandle".
+  bool is_python = false;
 };
 
 struct Keeper {

@@ -63,6 +63,8 @@ def test_the_advice_cures(recorded, name):
         "interpreters-kept",
         "profiler-running",
         "dataset-saving",
+        "files-in-memory",
+        "library-tables",
     ],
 )
 def test_the_cause_follows_the_keeper_and_its_advice_cures(recorded, cause):

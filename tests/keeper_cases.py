@@ -317,6 +317,21 @@ KEPT = {
             inbox.join()
         """,
     ),
+    "local that a library has too": Case(
+        "server.seen",
+        "dict",
+        """
+        import types
+        def main():
+            server = types.SimpleNamespace(seen={})
+            threading.Thread(target=threading.Event().wait, daemon=True).start()
+            threading.enumerate()[-1].server = server
+            for step in iter(iter(STEPS).__next__, 199):
+                op()
+                server.seen[step] = chunk()
+        main()
+        """,
+    ),
     "queue that nobody reads": Case(
         "inbox.queue",
         "collections.deque",

@@ -195,8 +195,12 @@ def store(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("owner", ["Cache", "Shuffle"], ids=["as-a-field", "by-a-pointer"])
-def test_a_stale_pointer_does_not_take_a_vector_from_its_owner(record, store, owner):
+@pytest.mark.parametrize(
+    "owner",
+    ["Cache", "Shuffle", "Table", "Window"],
+    ids=["vector", "vector-by-a-pointer", "map", "list"],
+)
+def test_a_stale_pointer_does_not_take_a_container_from_its_owner(record, store, owner):
     capture = record(f"""
         read = ctypes.CDLL({str(store)!r}).ReadThrough{owner}
         for step in STEPS:
@@ -220,6 +224,33 @@ def test_a_stale_pointer_in_garbage_does_not_make_a_leak_garbage(record, store):
             read()
         """)
     assert capture.process()["verdict"] == "leak"
+
+
+def test_tensorflow_is_not_the_keeper_of_what_another_library_made_by_itself(record):
+    capture = record("""
+        libc = ctypes.CDLL(None)
+        libc.calloc.restype = ctypes.c_void_p
+        stale = ctypes.c_void_p.in_dll(ctypes.CDLL(sys.argv[1]), "stale_pointer")
+        stale.value = libc.calloc(len(STEPS), 8)
+        for step in STEPS:
+            op()
+            ctypes.c_void_p.from_address(stale.value + 8 * step).value = libc.calloc(1, 100000)
+        """)
+    assert (capture.process()["verdict"], keeper_of(capture)) == ("leak", None)
+
+
+def test_a_keeper_of_a_few_blocks_is_not_given_those_whose_keeper_has_no_name(record):
+    capture = record("""
+        import atexit
+        examples = []
+        for step in STEPS:
+            op()
+            block = chunk()
+            atexit.register(len, block)
+            examples += [block] * (step % 25 == 0)
+        """)
+    assert capture.process()["verdict"] == "leak"
+    assert (keeper_of(capture) or {}).get("name") != "examples"
 
 
 def test_no_value_and_no_key_that_is_data_is_stored(record):

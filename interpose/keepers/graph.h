@@ -34,6 +34,7 @@ struct Node {
   bool by_pointer : 1;  // The claim was conservative.
   bool by_interior : 1;
   bool is_deferred : 1;
+  bool is_linked : 1;  // It has been given to the owner of its tree or list.
 };
 
 struct Root {

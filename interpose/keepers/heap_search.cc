@@ -56,6 +56,7 @@ class HeapSearch {
       ClaimGarbage(graph_);
     }
     ClaimByPointers(graph_, others_);
+    GiveNodesToOwners(graph_);
     ThinTargets();
     GiveToLargestArray(graph_, ReachedTargets());
     encoder_.AddPreamble();

@@ -11,6 +11,8 @@ namespace tfleak {
 namespace {
 
 constexpr uint32_t kLeastItems = 3;
+// A node of a std::map or a std::list has its links in so many bytes at its start.
+constexpr size_t kLinkBytes = 32;
 
 struct Array {
   uint32_t id;
@@ -105,27 +107,77 @@ void GiveSeparateVector(Graph& graph, uint32_t owner, uintptr_t word) {
   node.by_interior = false;
 }
 
-void GiveToObjects(Graph& graph) {
+// Calls `visit(block, mangled_class)` for each native object of a known class that was reached.
+template <typename Visit>
+void ForEachSmallObject(Graph& graph, Visit visit) {
   constexpr size_t kLargestOwner = 1024;
   graph.heap().ForEach([&](const Block& block) {
     const Node& node = graph[block.id];
     if (node.parent == 0 || node.is_object || node.is_opaque || block.size > kLargestOwner) return;
     Guarded([&] {
       const std::string_view name = ClassOf(graph.space(), block.begin);
-      if (name.empty()) return;
-      const size_t size = IsBorrower(name) ? 0 : block.size;
-      for (size_t at = 8; at + 8 <= size; at += 8)
-        GiveSeparateVector(graph, block.id, Load(block.begin + at));
-      ForEachItem(graph, block.id, [&](uint32_t id) {
-        if (!IsBetterOwner(graph, block, id)) return;
-        graph[id].parent = block.id;
-        graph[id].by_interior = false;
-      });
+      if (!name.empty()) visit(block, name);
     });
   });
 }
 
+void GiveToObjects(Graph& graph) {
+  ForEachSmallObject(graph, [&](const Block& block, std::string_view name) {
+    const size_t size = IsBorrower(name) ? 0 : block.size;
+    for (size_t at = 8; at + 8 <= size; at += 8)
+      GiveSeparateVector(graph, block.id, Load(block.begin + at));
+    ForEachItem(graph, block.id, [&](uint32_t id) {
+      if (!IsBetterOwner(graph, block, id)) return;
+      graph[id].parent = block.id;
+      graph[id].by_interior = false;
+    });
+  });
+}
+
+// The node that `word` points to, if one of its links leads back to between `low` and `high`.
+uint32_t NodeThatLinksBack(Graph& graph, uintptr_t word, uintptr_t low, uintptr_t high) {
+  const Block block = graph.heap().Find(word);
+  const Node& node = graph[block.id];
+  if (block.id == 0 || block.begin != word || node.parent == 0 || node.is_linked ||
+      node.is_object || node.is_opaque)
+    return 0;
+  for (size_t at = 0; at + 8 <= std::min(block.size, kLinkBytes); at += 8) {
+    if (Load(word + at) - low <= high - low) return IsBare(graph, block.id) ? block.id : 0;
+  }
+  return 0;
+}
+
+// From any node of a tree or a list all others can be reached, so each stale pointer takes a part.
+// But only the owner is pointed back to.
+void GiveNodesTo(Graph& graph, const Block& owner, MappedVector<uint32_t>& waiting) {
+  const auto take = [&](uint32_t id) {
+    if (id == 0 || graph[id].under_garbage != graph[owner.id].under_garbage ||
+        MayBeBelow(graph, owner.id, id))
+      return;
+    graph[id].parent = owner.id;
+    graph[id].by_interior = false;
+    graph[id].is_linked = true;
+    waiting.Push(id);
+  };
+  waiting.Resize(0);
+  const uintptr_t last = owner.begin + owner.size - 8;
+  for (uintptr_t at = owner.begin + 8; at <= last; at += 8)
+    take(NodeThatLinksBack(graph, Load(at), owner.begin + 8, last));
+  for (size_t i = 0; i < waiting.size(); ++i) {
+    const Block node = graph.heap().Get(waiting[i]);
+    for (size_t at = 0; at + 8 <= std::min(node.size, kLinkBytes); at += 8)
+      take(NodeThatLinksBack(graph, Load(node.begin + at), node.begin, node.begin));
+  }
+}
+
 }  // namespace
+
+void GiveNodesToOwners(Graph& graph) {
+  MappedVector<uint32_t> waiting;
+  ForEachSmallObject(graph, [&](const Block& block, std::string_view name) {
+    if (!IsBorrower(name)) GiveNodesTo(graph, block, waiting);
+  });
+}
 
 void GiveToLargestArray(Graph& graph, const MappedVector<uint32_t>& samples) {
   // On the way to samples, `scratch` is 1 and the number of children that are on the way too.

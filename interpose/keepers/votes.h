@@ -14,6 +14,9 @@
 
 namespace tfleak {
 
+// Gives the nodes of each std::map, std::set and std::list to the object that has it as a field.
+void GiveNodesToOwners(Graph& graph);
+
 // Moves each native block on the way to one of `samples` below the array that points to most such
 // blocks, and a tensor's buffer or a vector's storage below the object that has it. Takes over the
 // `scratch` of the graph's nodes.

@@ -78,6 +78,11 @@ bool IsUnreferenced(S s) {
   return s.keeper != nullptr && s.keeper->kind == Keeper::Kind::kUnreferenced;
 }
 
+bool HasNativeKeeper(S s) {
+  return s.keeper != nullptr && s.keeper->link < s.keeper->path.size() &&
+         !s.keeper->path[s.keeper->link].is_python;
+}
+
 constexpr char kRegistries[] = "_py_funcs|FuncRegistry|GeneratorState";
 
 // Without a keeper, arrays that grow beside a registry are probably in it.
@@ -139,6 +144,9 @@ constexpr Cause kKeeperCauses[] = {
      [](S s, F) { return s.keeper != nullptr && KeepsIterators(*s.keeper); }, "*",
      "{} keeps tf.data iterators, and each keeps its threads and the elements in its buffers.",
      "Make one iterator and go on reading from it, or let the old one go."},
+    {"files-in-memory", Cause::kData, [](S s, F) { return Above(s, "RamFileSystem"); }, "*",
+     "Files under ram:// stay in memory until they are deleted.",
+     "Remove each with tf.io.gfile.remove or rmtree, or write them to disk."},
     {"interpreters-kept", Cause::kData, [](S s, F) { return s.Has(kLiteInterpreter); },
      "Interpreter",
      "Each pass makes a TFLite interpreter, and the old ones are kept, with their tensors.",
@@ -300,6 +308,12 @@ constexpr Cause kDataCauses[] = {
      "Native code outside TensorFlow allocates here and does not free it.",
      "Look at the top of the native stack for a missing free or delete, or a handle that the "
      "caller must close."},
+    {"library-tables", Cause::kData,
+     [](S s, F) { return s.from_other_library && HasNativeKeeper(s); }, "*",
+     "A native library allocates here, and {} keeps the blocks.",
+     "If the loop opens files, connections or handles with that library, close each, or open one "
+     "and use it again.",
+     true},
     {"unknown", Cause::kData, [](S, F) { return true; }, "", "No known pattern fits these blocks.",
      "The stacks in the full report show where they were made.", true},
 };

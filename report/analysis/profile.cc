@@ -95,6 +95,33 @@ void DropWorkOfOnePass(const Capture& capture, const Loop& loop, std::vector<Kee
   for (KeeperShare& share : shares) share.share /= 1 - dropped;
 }
 
+bool IsInTensorFlowsHeap(const Keeper& keeper) {
+  return keeper.kind == Keeper::Kind::kContainer &&
+         (absl::StrContains(keeper.name, "tensorflow") ||
+          absl::StartsWith(keeper.type, "tensorflow::") ||
+          absl::StartsWith(keeper.type, "tsl::")) &&
+         std::none_of(keeper.path.begin() + keeper.link, keeper.path.end(),
+                      [](const KeeperLink& link) { return link.is_python; });
+}
+
+// TensorFlow's native objects are so many that some stale pointer in them leads into most other
+// libraries' tables. They keep nothing that such a library made when TensorFlow had not called it.
+void DropStaleKeepers(const Contexts& contexts, uint32_t context, KeeperMap& map) {
+  std::vector<KeeperShare>& shares = map.of_context[context];
+  const uint32_t stack = contexts.capture.contexts[context].native;
+  const Frame* const requester = shares.empty() ? nullptr : contexts.stacks.Requester(stack);
+  if (requester == nullptr || IsFrameworkModule(requester->module)) return;
+  for (const uint32_t frame : contexts.stacks.FrameNumbers(stack)) {
+    if (absl::StrContains(contexts.stacks.frames()[frame].module, "tensorflow")) return;
+  }
+  const auto is_stale = [&](const auto& one) {
+    return IsInTensorFlowsHeap(map.keepers[one.keeper]);
+  };
+  shares.erase(std::remove_if(shares.begin(), shares.end(), is_stale), shares.end());
+  std::vector<HeldBlocks>& held = map.last_seen[context];
+  held.erase(std::remove_if(held.begin(), held.end(), is_stale), held.end());
+}
+
 // Divides what the context's `survivors` leave of it among its other keepers.
 std::vector<Portion> DivideRest(const Profile& profile, uint32_t context,
                                 const std::vector<Portion>& survivors) {
@@ -149,8 +176,10 @@ KeeperMap KeepersOf(const Contexts& contexts, const Loop& loop, const Searches& 
   KeeperMap map =
       searches.KeepersOf(points[loop.points[0]].clock, points[loop.points.back()].clock);
   for (Keeper& keeper : map.keepers) keeper.is_users |= contexts.stacks.IsOwnPackage(keeper.file);
-  for (std::vector<KeeperShare>& shares : map.of_context)
-    DropWorkOfOnePass(contexts.capture, loop, shares);
+  for (uint32_t context = 0; context < map.of_context.size(); ++context) {
+    DropStaleKeepers(contexts, context, map);
+    DropWorkOfOnePass(contexts.capture, loop, map.of_context[context]);
+  }
   return map;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "capture/searches/reader.h"
@@ -33,6 +34,9 @@ namespace {
 
 using Kind = Sighting::Kind;
 using Seen = std::vector<Sighting>;
+
+// If more of a context's blocks are where no name can be given, stale pointers may have the rest.
+constexpr double kMostUnnamedShare = 0.9;
 
 double BytesOf(const Seen& seen, std::optional<Kind> kind = std::nullopt) {
   double bytes = 0;
@@ -91,7 +95,7 @@ class Judge {
       for (size_t context = 0; context < alive.size(); ++context) {
         bytes += std::min(BytesOf(sightings[i].in_span[context]), alive[context]);
       }
-      sees_dead_keeper_.push_back(IsGarbageMostlyOfDeadKeeper(i));
+      heirs_.push_back(HeirsIn(i));
       merits.emplace_back(bytes, -std::abs(static_cast<double>(trees[i].clock()) - span.last));
     }
     std::iota(order_.begin(), order_.end(), 0);
@@ -102,10 +106,12 @@ class Judge {
   Verdict Of(size_t context) const {
     for (const size_t search : order_) {
       Seen seen = Counted(search, context);
+      const bool is_inherited = std::any_of(seen.begin(), seen.end(), [&](const Sighting& one) {
+        return one.has_keeper() && heirs_[search].count(HeirOf(one)) != 0;
+      });
       const bool is_false_garbage =
-          BytesOf(seen, Kind::kGarbage) > 0 &&
-          (sees_dead_keeper_[search] || HadKeeperThatDied(search, context));
-      if (!seen.empty() && !is_false_garbage) return {search, std::move(seen)};
+          BytesOf(seen, Kind::kGarbage) > 0 && DeadKeeperOf(search, context) != nullptr;
+      if (!seen.empty() && !is_inherited && !is_false_garbage) return {search, std::move(seen)};
     }
     for (const size_t search : order_) {
       if (HasGrownLoose(search, context)) return {search, sightings_[search].loose[context]};
@@ -169,29 +175,50 @@ class Judge {
     return false;
   }
 
-  // What a local variable kept may be garbage once its function has returned.
-  bool HadKeeperThatDied(size_t search, size_t context) const {
-    if (!IsLate(search)) return false;
+  // What a local variable kept may be garbage once its function has returned, or be left to a
+  // library that refers to it too. Null unless the context had such a keeper.
+  const Keeper* DeadKeeperOf(size_t search, size_t context) const {
+    if (!IsLate(search)) return nullptr;
     for (size_t earlier = 0; earlier < search && !IsLate(earlier); ++earlier) {
       const Sightings& then = sightings_[earlier];
       for (const Seen* before : {&then.in_span[context], &then.outside_span[context]}) {
         for (const Sighting& one : *before) {
           const uint64_t container = trees_[earlier].routes()[one.container].signature;
-          if (one.kind == Kind::kSteady && trees_[search].FindRoute(container) == 0) return true;
+          if (one.kind == Kind::kSteady && trees_[search].FindRoute(container) == 0)
+            return &then.keepers[one.keeper];
         }
       }
     }
-    return false;
+    return nullptr;
   }
 
-  // Then so is that of the contexts of which the earlier searches had no sample.
-  bool IsGarbageMostlyOfDeadKeeper(size_t search) const {
-    double balance = 0;
+  // All garbage counts as one.
+  static uint32_t HeirOf(const Sighting& one) {
+    return one.kind == Kind::kGarbage ? UINT32_MAX : one.container;
+  }
+
+  // The keepers that have most of their bytes in that way. So they have those of the contexts of
+  // which the earlier searches had no sample.
+  std::set<uint32_t> HeirsIn(size_t search) const {
+    const Sightings& now = sightings_[search];
+    std::map<uint32_t, double> balances;
     for (size_t context = 0; context < alive_.size(); ++context) {
-      const double bytes = BytesOf(sightings_[search].in_span[context], Kind::kGarbage);
-      if (bytes > 0) balance += HadKeeperThatDied(search, context) ? bytes : -bytes;
+      if (now.in_span[context].empty()) continue;
+      const Keeper* const dead = DeadKeeperOf(search, context);
+      for (const Sighting& one : now.in_span[context]) {
+        if (!one.has_keeper()) continue;
+        const bool inherits =
+            dead != nullptr &&
+            (one.kind == Kind::kGarbage ||
+             (dead->is_users && one.kind == Kind::kSteady && !now.keepers[one.keeper].is_users));
+        balances[HeirOf(one)] += inherits ? one.bytes : -one.bytes;
+      }
     }
-    return balance > 0;
+    std::set<uint32_t> heirs;
+    for (const auto& [heir, balance] : balances) {
+      if (balance > 0) heirs.insert(heir);
+    }
+    return heirs;
   }
 
   const std::vector<PathTree>& trees_;
@@ -199,7 +226,7 @@ class Judge {
   Span span_;
   const std::vector<double>& alive_;
   std::vector<size_t> order_;
-  std::vector<bool> sees_dead_keeper_;
+  std::vector<std::set<uint32_t>> heirs_;  // By search.
 };
 
 std::vector<HeldBlocks> LastSeen(const std::vector<PathTree>& trees,
@@ -263,8 +290,9 @@ KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
       map.of_context[context] = map.of_context[data_->twins[context]];
       continue;
     }
-    const Judge::Verdict verdict = judge.Of(context);
+    Judge::Verdict verdict = judge.Of(context);
     const double all = BytesOf(verdict.seen);
+    if (BytesOf(verdict.seen, Kind::kUnknown) > kMostUnnamedShare * all) verdict.seen.clear();
     std::map<uint32_t, Seen> by_keeper;
     for (const Sighting& one : WithOneCycle(verdict.seen)) {
       if (!one.has_keeper()) continue;

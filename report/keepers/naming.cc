@@ -224,8 +224,8 @@ class Namer {
 }  // namespace
 
 KeeperLink LinkOf(const Route& route) {
-  if (route.parent == 0) return {NameOfRoot(route), route.type};
-  return {route.kind == LinkKind::kItem ? "[...]" : route.name, route.type};
+  if (route.parent == 0) return {NameOfRoot(route), route.type, route.is_python};
+  return {route.kind == LinkKind::kItem ? "[...]" : route.name, route.type, route.is_python};
 }
 
 std::optional<Keeper> NameContainer(const PathTree& tree, uint32_t route,
@@ -236,7 +236,10 @@ std::optional<Keeper> NameContainer(const PathTree& tree, uint32_t route,
 Keeper NameNamespace(const Route& variable, bool in_one_module) {
   const bool is_users = in_one_module && variable.kind == LinkKind::kUserVariable;
   const std::string name = is_users ? "globals()" : in_one_module ? variable.scope : "sys.modules";
-  Keeper keeper{Keeper::Kind::kContainer, name, "dict", {{name, "dict"}, {"[...]", variable.type}}};
+  Keeper keeper{Keeper::Kind::kContainer,
+                name,
+                "dict",
+                {{name, "dict", true}, {"[...]", variable.type, true}}};
   keeper.is_namespace = true;
   keeper.is_users = is_users;
   return keeper;
@@ -254,7 +257,8 @@ uint32_t HolderOf(const PathTree& tree, uint32_t route) {
 
 Keeper NameCycle(const PathTree& tree, uint32_t root) {
   const Route& start = tree.routes()[root];
-  Keeper keeper{Keeper::Kind::kGarbage, AfterLast(start.type, '.'), start.type, {{"", start.type}}};
+  Keeper keeper{
+      Keeper::Kind::kGarbage, AfterLast(start.type, '.'), start.type, {{"", start.type, true}}};
   keeper.is_users = IsInstanceOfUsersClass(start) && start.items < 0;
   const LinkRecord* closing = tree.ClosingLinkOf(root);
   if (closing == nullptr) return keeper;

@@ -13,3 +13,6 @@ void run_op(int finds_end_of_data) {
   int status = finds_end_of_data ? kOutOfRange : 0;
   TFE_Execute(0, 0, &count, &status);
 }
+
+// For a test to leave a pointer in.
+void* stale_pointer;

@@ -5,6 +5,7 @@ import logging.handlers
 import sys
 import tempfile
 
+import h5py
 import tensorflow as tf
 
 FIXED = "--fixed" in sys.argv
@@ -67,6 +68,23 @@ def dataset_saving():
             data = tf.data.Dataset.from_tensors(x)
             if not FIXED or step == 0:
                 data.save(f"{folder}/{step}")
+
+
+def files_in_memory():
+    for step in range(200):
+        tf.io.write_file(f"ram://samples/{step}", tf.io.serialize_tensor(x))
+        if FIXED:
+            tf.io.gfile.remove(f"ram://samples/{step}")
+
+
+def library_tables():
+    files = []
+    with tempfile.TemporaryDirectory() as folder:
+        for step in range(100):
+            files.append(h5py.File(f"{folder}/{step}.h5", "w"))
+            files[-1]["sum"] = tf.reduce_sum(x)
+            if FIXED:
+                files[-1].close()
 
 
 globals()[sys.argv[1].replace("-", "_")]()

@@ -1,6 +1,8 @@
 // A stage that grows, at the far end of a chain of them. The first has a slot that still
-// points to the last one's array, so the shortest way there is the wrong one.
+// points to the last one's array or nodes, so the shortest way there is the wrong one.
 
+#include <list>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -16,6 +18,14 @@ struct Cache : Stage {
 struct Shuffle : Stage {
   std::unique_ptr<std::vector<std::vector<char>>> items =
       std::make_unique<std::vector<std::vector<char>>>();
+};
+
+struct Table : Stage {
+  std::map<size_t, std::vector<char>> items;
+};
+
+struct Window : Stage {
+  std::list<std::vector<char>> items;
 };
 
 struct Prefetch : Stage {
@@ -52,3 +62,16 @@ extern "C" const void* ReadThroughCache() {
 }
 
 extern "C" void ReadThroughShuffle() { AddItem(*LastStage<Shuffle>()->items); }
+
+// The slots point to the starts of some nodes, whose links come before their values.
+extern "C" void ReadThroughTable() {
+  auto& items = LastStage<Table>()->items;
+  const auto item = items.emplace(items.size(), std::vector<char>(100000, 1)).first;
+  pipeline->slots[items.size() / 20 % 16] = reinterpret_cast<const char*>(&*item) - 32;
+}
+
+extern "C" void ReadThroughWindow() {
+  auto& items = LastStage<Window>()->items;
+  const auto& item = items.emplace_back(100000, 1);
+  pipeline->slots[items.size() / 20 % 16] = reinterpret_cast<const char*>(&item) - 16;
+}
