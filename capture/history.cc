@@ -128,8 +128,8 @@ class History::LiveBytes {
   };
 
   void Add(const ContextRecord& context, int64_t bytes) {
-    // A pool's reserve holds its blocks, which are counted already.
-    if (context.domain == Domain::kPoolReserve) return;
+    // These overlap blocks, which are counted already.
+    if (context.domain == Domain::kPoolReserve || context.domain == Domain::kUntouched) return;
     const uint32_t pool = context.domain == Domain::kDevice ? context.pool : 0;
     for (Memory& memory : memories_) {
       if (memory.pool != pool) continue;
@@ -148,9 +148,9 @@ void History::Born(uint32_t context, Weight weight) {
        weight.variance});
 }
 
-void History::Died(uint32_t context, uint32_t birth, Weight weight, bool collected) {
-  Add(Normalised({clock_, birth, context, collected ? ChangeKind::kCollected : ChangeKind::kFreed,
-                  static_cast<int64_t>(weight.bytes), weight.variance}));
+void History::Died(uint32_t context, uint32_t birth, Weight weight, ChangeKind kind) {
+  Add(Normalised(
+      {clock_, birth, context, kind, static_cast<int64_t>(weight.bytes), weight.variance}));
 }
 
 void History::Add(const Change& change) {

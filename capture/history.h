@@ -40,7 +40,10 @@ class History {
   uint32_t clock() const { return clock_; }
 
   void Born(uint32_t context, Weight weight);
-  void Died(uint32_t context, uint32_t birth, Weight weight, bool collected);
+  void Died(uint32_t context, uint32_t birth, Weight weight, bool collected) {
+    Died(context, birth, weight, collected ? ChangeKind::kCollected : ChangeKind::kFreed);
+  }
+  void Died(uint32_t context, uint32_t birth, Weight weight, ChangeKind kind);
   void AddPoint(PointRecord point);
   void AddMark(MarkRecord mark) { marks_.Push({clock_ - 1, mark}); }
   void AddFailure(FailureRecord failure) { failures_.Push(failure); }

@@ -107,7 +107,7 @@ class Builder {
   }
 
   bool Add(const ContextRecord& context) {
-    return Keep(context.domain <= Domain::kSharedMapping && IsStack(context.python) &&
+    return Keep(context.domain <= Domain::kUntouched && IsStack(context.python) &&
                     IsStack(context.native) && IsText(context.op) && IsText(context.node) &&
                     context.stage < out_.stages.size() && IsText(context.pool),
                 context, out_.contexts);
@@ -134,9 +134,10 @@ class Builder {
       const auto birth = std::partition_point(
           points.begin(), points.end(), [&](const PointRecord& p) { return p.clock < clock; });
       const auto deviation = static_cast<double>(change.deviation);
-      out_.changes.push_back({change.kind, change.context,
-                              static_cast<uint32_t>(birth - points.begin()), index,
-                              static_cast<double>(change.bytes), deviation * deviation});
+      const bool is_untouched = out_.contexts[change.context].domain == Domain::kUntouched;
+      (is_untouched ? out_.untouched : out_.changes)
+          .push_back({change.kind, change.context, static_cast<uint32_t>(birth - points.begin()),
+                      index, static_cast<double>(change.bytes), deviation * deviation});
     }
     waiting_.clear();
     return true;

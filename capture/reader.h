@@ -54,8 +54,9 @@ struct Capture {
   std::vector<ContextRecord> contexts{1};
   std::vector<LoopRecord> loops;  // `loops[id - 1]`; those never written have no passes.
   std::vector<PointRecord> points;
-  std::vector<Change> changes;  // Ordered by point.
-  std::vector<Mark> marks;      // Ordered by point.
+  std::vector<Change> changes;    // Ordered by point.
+  std::vector<Change> untouched;  // Likewise. Those in Domain::kUntouched are here alone.
+  std::vector<Mark> marks;        // Ordered by point.
   std::vector<PoolRecord> pools;
   std::vector<FailureRecord> failures;  // Oldest first.
   std::vector<CellLineRecord> cell_lines;

@@ -124,6 +124,7 @@ enum class Domain : uint8_t {
   kPoolReserve,    // What a pool takes for itself: resident regions, and bookkeeping.
   kMapping,        // The resident part of a private anonymous mapping.
   kSharedMapping,  // The same of a shared one, which the kernel counts with files.
+  kUntouched,      // The part of a large block that was never written. The block has it too.
 };
 
 // All that is known of where a block was made.
@@ -140,6 +141,9 @@ struct ContextRecord {
 };
 
 enum class ChangeKind : uint8_t { kBorn, kFreed, kCollected };
+// The two ends of pages in Domain::kUntouched.
+inline constexpr ChangeKind kPagesWritten = ChangeKind::kFreed;
+inline constexpr ChangeKind kPagesFreed = ChangeKind::kCollected;
 
 // Blocks of one context that appeared or vanished since the last point; the next point is the
 // first to show it. Blocks that lived between two points only are never written.

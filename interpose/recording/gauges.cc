@@ -16,9 +16,7 @@
 namespace tfleak {
 namespace {
 
-constexpr int64_t kMostSaved = 20 * kMillisecond;
-// No kind of measurement keeps the job waiting for much longer than this at one point.
-constexpr int64_t kLongestTurn = 2 * kMillisecond;
+constexpr int64_t kLongestTurn = Allowance::kLongestTurn;
 // A move of RSS by this part earns a measurement, whatever the budget says. That happens a number
 // of times that grows with the logarithm of the growth.
 constexpr uint64_t kNotableRssShare = 24;
@@ -45,12 +43,6 @@ uint64_t CgroupLimit(std::string_view root, std::string_view path, std::string_v
 }  // namespace
 
 Counters counters;
-
-void Gauges::Allowance::Earn(uint64_t now) {
-  const uint64_t earned = (now - earned_until) / run_time_per_unit;
-  nanos = std::min(nanos + static_cast<int64_t>(earned), kMostSaved);
-  earned_until = now;
-}
 
 void Gauges::Measure(uint64_t now, bool routine, Mappings& mappings, PointRecord& point) {
   if (!routine || moves_ != 0 || mappings.has_new())
@@ -95,10 +87,8 @@ void Gauges::MeasureMappings(uint64_t now, bool notable, Mappings& mappings) {
     allowance.Earn(now);
     if (!notable && allowance.nanos <= 0) return;
     (mappings.*measure)(clock + (notable ? kLongestTurn : std::min(allowance.nanos, kLongestTurn)));
-    // The cap is for a thread that was preempted, which would owe many times its wait.
     const uint64_t began = std::exchange(clock, MonotonicNanos());
-    if (!notable)
-      allowance.nanos -= std::min(static_cast<int64_t>(clock - began), 2 * kLongestTurn);
+    if (!notable) allowance.Spend(clock - began);
   };
   spend(for_large_mappings_, &Mappings::MeasureLarge);
   spend(for_all_mappings_, &Mappings::MeasureInTurn);

@@ -9,6 +9,7 @@
 
 #include "capture/descriptor.h"
 #include "capture/records.h"
+#include "interpose/recording/allowance.h"
 #include "interpose/recording/free_memory.h"
 #include "interpose/recording/mappings.h"
 
@@ -38,14 +39,6 @@ class Gauges {
   bool may_ask_allocator = true;  // Otherwise its last answer stands.
 
  private:
-  // Time is earned as the job runs and spent on measuring.
-  struct Allowance {
-    uint64_t run_time_per_unit;
-    int64_t nanos;
-    uint64_t earned_until = 0;
-    void Earn(uint64_t now);
-  };
-
   void Read(uint64_t now, bool is_last, Mappings& mappings);
   void MeasureMappings(uint64_t now, bool notable, Mappings& mappings);
   void MeasureFreeMemory(uint64_t now, bool notable, int64_t unexplained);

@@ -1,10 +1,7 @@
 #include "interpose/recording/mappings.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 
-#include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
 #include "interpose/system/thread_state.h"
 
@@ -16,9 +13,6 @@ constexpr uintptr_t kLargeMapping = 2 << 20;
 constexpr int kLongestPause = 15;
 // A mapping of more than this many windows (4 GiB) is measured in some of them and scaled.
 constexpr uintptr_t kMostWindows = 256;
-
-uintptr_t PageDown(uintptr_t address) { return address & ~(kPageBytes - 1); }
-uintptr_t PageUp(uintptr_t address) { return PageDown(address + kPageBytes - 1); }
 
 }  // namespace
 
@@ -141,23 +135,15 @@ void Mappings::MeasureInTurn(uint64_t deadline) {
 
 // Returns whether the resident size has changed.
 bool Mappings::Update(Mapping& mapping) {
-  constexpr uintptr_t kWindow = sizeof pages_ * kPageBytes;
+  constexpr uintptr_t kWindow = Residency::kWindow;
   const uintptr_t begin = PageDown(mapping.begin);
   const uintptr_t end = PageUp(mapping.end);
   const uintptr_t scale = (end - begin) / kWindow / kMostWindows + 1;
   uint64_t resident = 0;
-  for (uintptr_t at = begin; at < end; at += kWindow * scale) {
-    const uintptr_t size = std::min(kWindow, end - at);
-    const size_t words = (size / kPageBytes + 7) / 8;
-    pages_[words - 1] = 0;
-    if (mincore(reinterpret_cast<void*>(at), size, reinterpret_cast<unsigned char*>(pages_)) != 0)
-      continue;
-    // The multiplication adds up the lowest bits of the eight bytes, in the highest.
-    constexpr uint64_t kLowestBits = 0x0101010101010101;
-    for (size_t i = 0; i < words; ++i) resident += (pages_[i] & kLowestBits) * kLowestBits >> 56;
-  }
+  for (uintptr_t at = begin; at < end; at += kWindow * scale)
+    resident += residency_.BytesIn(at, std::min(kWindow, end - at));
   const uint64_t before = mapping.resident;
-  SetResident(mapping, resident * scale * kPageBytes);
+  SetResident(mapping, resident * scale);
   return mapping.resident != before;
 }
 

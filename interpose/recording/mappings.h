@@ -10,6 +10,7 @@
 
 #include "capture/history.h"
 #include "capture/mapped.h"
+#include "interpose/system/residency.h"
 
 namespace tfleak {
 
@@ -82,7 +83,7 @@ class Mappings {
   size_t next_ = 0;
   size_t turns_owed_ = 0;
   uint64_t resident_bytes_ = 0;
-  uint64_t pages_[512] = {};  // A byte for each page.
+  Residency residency_;
 };
 
 }  // namespace tfleak

@@ -32,6 +32,11 @@ bool IsHelper(std::string_view op) {
   return op == "_EagerConst" || op == "ReadVariableOp" || op == "Cast";
 }
 
+// One that stands for itself alone, so that its weight is its size.
+bool IsLargeBlock(const Sample& sample) {
+  return sample.bytes >= UntouchedPages::kLeastBlock && sample.variance == 0;
+}
+
 size_t MostNodes(const Settings& settings) {
   return settings.sample_bytes == 0 ? kMostExactNodes : kMostNodes;
 }
@@ -66,7 +71,15 @@ void Recorder::NameNewborns() {
     if (sample == nullptr) return;
     sample->context = contexts_.IdOf(origin);
     writer_.history().Born(sample->context, sample->weight());
+    if (IsLargeBlock(*sample)) FollowUntouched(key, *sample);
   });
+}
+
+void Recorder::FollowUntouched(uintptr_t block, const Sample& sample) {
+  auto context = catalog().Get<ContextRecord>(sample.context);
+  if (context.domain != Domain::kHeap || !untouched_.MayHaveSome(block, sample.bytes)) return;
+  context.domain = Domain::kUntouched;
+  untouched_.Add(block, sample.bytes, contexts_.Intern(context));
 }
 
 TFLEAK_HOT void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain,
@@ -146,6 +159,7 @@ void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
     return;
   }
   if (sign > 0) return writer_.history().Born(sample.context, sample.weight());
+  if (TFLEAK_RARELY(IsLargeBlock(sample))) untouched_.Remove(key);
   writer_.history().Died(sample.context, sample.birth, sample.weight(), this_thread.collecting);
 }
 
@@ -314,6 +328,7 @@ void Recorder::AddPoint(PointKind kind, uint64_t now, bool routine) {
   point.steps = steps_;
   point.sample_bytes = budget_.SmallBlockMean();
   gauges_.Measure(now, routine, mappings_, point);
+  untouched_.Measure(point.rss, now);
   if (!KeepsFilesOpen(now)) gauges_.Close();
   writer_.history().AddPoint(point);
   budget_.Review(live_samples.size(), now);

@@ -31,6 +31,7 @@
 #include "interpose/recording/search_schedule.h"
 #include "interpose/recording/settings.h"
 #include "interpose/recording/stop_rule.h"
+#include "interpose/recording/untouched_pages.h"
 
 namespace tfleak {
 
@@ -127,6 +128,7 @@ class Recorder {
 
   const Origin& ReadOrigin(Domain domain, const void* pool, const Registers& start);
   __attribute__((noinline)) void NameNewborns();
+  TFLEAK_RARE void FollowUntouched(uintptr_t block, const Sample& sample);
   void AddSample(uintptr_t key, Sample sample);
   Domain DomainOf(uint32_t context) const {
     return Newborns::IsTicket(context) ? Newborns::DomainOf(context) : contexts_.DomainOf(context);
@@ -158,6 +160,7 @@ class Recorder {
   Labeller labeller_{writer_};
   Loops loops_{writer_, python_};
   Mappings mappings_{writer_.history()};
+  UntouchedPages untouched_{writer_.history()};
   Newborns newborns_;
   Contexts contexts_;
   Gauges gauges_;

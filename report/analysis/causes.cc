@@ -328,6 +328,15 @@ const Cause kReferenceCycles = {"reference-cycles",
                                 "for a full collection, which Python rarely runs.",
                                 "Call gc.collect() at the end of each pass, or of every few."};
 
+const Cause kPreallocated = {"preallocated",
+                             Cause::kStore,
+                             nullptr,
+                             "",
+                             "An array that is allocated whole here, as by np.zeros or np.empty, "
+                             "takes memory only as it is written.",
+                             "None is needed if all of it fits. To save memory, make it smaller, "
+                             "use a smaller type such as uint8, or put it on disk with np.memmap."};
+
 const Cause kFreedMemoryKept = {"freed-memory-kept",
                                 Cause::kStructure,
                                 nullptr,

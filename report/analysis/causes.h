@@ -79,6 +79,7 @@ bool KeepsIterators(const Keeper& keeper);
 
 // Causes that a verdict gives, and no context.
 extern const Cause kReferenceCycles;
+extern const Cause kPreallocated;
 extern const Cause kFreedMemoryKept;
 extern const Cause kPoolReserve;
 extern const Cause kArrowReserve;

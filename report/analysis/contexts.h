@@ -41,7 +41,8 @@ class Contexts {
   std::optional<DatasetStage> DatasetOf(uint32_t context) const;
   Clues CluesOf(uint32_t context) const;
   bool IsMapping(uint32_t context) const {
-    return capture.contexts[context].domain >= Domain::kMapping;
+    const Domain domain = capture.contexts[context].domain;
+    return domain == Domain::kMapping || domain == Domain::kSharedMapping;
   }
 
   // Contexts share a fate if the same call of the user's made them in the same part of TensorFlow.

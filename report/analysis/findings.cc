@@ -245,6 +245,12 @@ Finding Describe(const Profile& profile, const MeasuredGroup& group, Verdict kin
   return finding;
 }
 
+Rate RateOf(const Series& x, const Series& y, size_t from) {
+  const double rate = Slope(x, y, from);
+  const double half = 2 * std::sqrt(ScatterVariance(x, y, from));
+  return {rate, rate - half, rate + half};
+}
+
 Finding DescribeRetention(const Profile& profile, const Cause& cause, const Series& kept) {
   const Loop& loop = profile.loop;
   const Capture& capture = profile.contexts.capture;
@@ -259,9 +265,7 @@ Finding DescribeRetention(const Profile& profile, const Cause& cause, const Seri
   }
   Finding finding = Describe(profile.contexts, {{}, &cause}, Weighed(freed.begin(), freed.end()),
                              Verdict::kAllocatorRetention);
-  const double rate = Slope(loop.x, kept, loop.warm);
-  const double half = 2 * std::sqrt(ScatterVariance(loop.x, kept, loop.warm));
-  finding.rate = {rate, rate - half, rate + half};
+  finding.rate = RateOf(loop.x, kept, loop.warm);
   finding.live_bytes = std::llround(kept.back());
   finding.likely = false;
   return finding;

@@ -21,6 +21,9 @@ Finding Describe(const Contexts& contexts, const Group& group, const Weighed& we
 
 Finding Describe(const Profile& profile, const MeasuredGroup& group, Verdict kind);
 
+// The slope of a series that is not sampled, with an interval from its scatter.
+Rate RateOf(const Series& x, const Series& y, size_t from);
+
 // For memory that was freed. It names the line whose short-lived blocks weighed most.
 Finding DescribeRetention(const Profile& profile, const Cause& cause, const Series& kept);
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "report/analysis/filling.h"
 #include "report/analysis/findings.h"
 #include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
@@ -175,6 +176,14 @@ Judgement Judge(const Profile& profile, const std::string& device, const Growth&
     findings.push_back(Describe(profile, growth.garbage, Verdict::kGcCycles));
   for (const MeasuredGroup& group : growth.bounded) {
     if (IsOfNote(group, evidence)) findings.push_back(Describe(profile, group, Verdict::kBounded));
+  }
+  if (std::optional<Finding> filling = device.empty() ? DescribeFilling(profile) : std::nullopt) {
+    (filling->bound == Bound::kLimit ? evidence.limited_bytes : evidence.filled_bytes) +=
+        static_cast<double>(filling->live_bytes);
+    const auto smaller = std::find_if(findings.begin(), findings.end(), [&](const Finding& one) {
+      return one.kind == Verdict::kBounded && one.live_bytes < filling->live_bytes;
+    });
+    findings.insert(smaller, *std::move(filling));
   }
   if (evidence.piled_bytes < kLeastStore) {
     for (Finding& pile : piles) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "capture/strings.h"
+#include "report/analysis/filling.h"
 
 namespace tfleak {
 namespace {
@@ -56,6 +57,7 @@ std::vector<TimelinePoint> MakeTimeline(const Profile& profile) {
   const Series regions = Levels(profile, Domain::kPoolReserve);
   const Series mapped = Levels(profile, Domain::kMapping);
   const Series devices = Levels(profile, Domain::kDevice);
+  const Series written = WrittenIntoOlderBlocks(profile);
   const Series garbage = Garbage(profile);
   Series files = Change(profile, &PointRecord::file_rss);
   AddTo(files, PinnedRegions(profile), -1);
@@ -67,7 +69,7 @@ std::vector<TimelinePoint> MakeTimeline(const Profile& profile) {
   std::vector<TimelinePoint> timeline;
   for (size_t i = 0; i < rss.size(); ++i) {
     RssParts parts;
-    parts.heap = std::llround(heap[i] + pool[i]);
+    parts.heap = std::llround(heap[i] + pool[i] + written[i]);
     parts.python_objects = std::llround(small[i] + large[i]);
     parts.pool_reserve = std::llround(regions[i] - pool[i]);
     parts.mappings = std::llround(mapped[i] + files[i]);

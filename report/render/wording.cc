@@ -79,9 +79,12 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
     case Rule::kUnhookedPool:
       return kUnhookedPool;
     case Rule::kLimitedContainer:
+      if (!top.kept_by)
+        return absl::StrCat("Unlike a leak, it has a limit: it was allocated whole, with room for ",
+                            ceiling, ".");
       return absl::StrCat("Unlike a leak, it has a limit: ", KeeperName(top), " holds at most ",
-                          FormatCount(top.kept_by ? top.kept_by->keeper.most_items.value_or(0) : 0),
-                          " items, about ", ceiling, ".");
+                          FormatCount(top.kept_by->keeper.most_items.value_or(0)), " items, about ",
+                          ceiling, ".");
     case Rule::kSlowing:
       return absl::StrCat(
           "Unlike a leak, it grows by less and less, and is heading for a plateau near ", ceiling,
@@ -124,7 +127,7 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
 
 // The cause's own advice is for a leak.
 void AdviseOnBound(std::optional<int64_t> limit, Finding& finding) {
-  if (finding.cause == "dataset-buffer") return;
+  if (finding.cause == "dataset-buffer" || finding.cause == "preallocated") return;
   if (finding.bound == Bound::kLimit) {
     const bool fits = finding.ceiling_bytes.value_or(0) <= limit.value_or(INT64_MAX);
     finding.advice =

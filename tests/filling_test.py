@@ -1,0 +1,96 @@
+"""Arrays that are allocated whole, and take memory as they are written."""
+
+import pytest
+
+import harness
+
+PRELUDE = """
+    import ctypes, os, sys
+    import numpy as np
+    step = ctypes.CDLL(None).tfleak_step
+    ROW = 25000  # 100 kB
+"""
+
+
+@pytest.fixture
+def process_of(tmp_path, python):
+    def record(source, status=0):
+        script = harness.write_script(tmp_path, PRELUDE + source)
+        process = harness.record(tmp_path / "capture", python, script, status=status).process()
+        return process, script
+
+    return record
+
+
+@pytest.mark.parametrize("rows", [5000, 100_000], ids=["500 MB", "10 GB"])
+def test_a_replay_buffer_is_bounded_with_its_line_rate_and_ceiling(process_of, rows):
+    process, script = process_of(f"""
+    try:
+        replay = np.zeros(({rows}, ROW), np.float32)  # culprit
+    except MemoryError:
+        sys.exit()
+    for row in range(600):
+        step(None)
+        replay[row] = 1
+    """)
+    if process["iterations"]["count"] != 600:
+        pytest.skip("this machine does not grant so large an array")
+    top = process["findings"][0]
+    assert (process["verdict"], top["cause"]) == ("bounded", "preallocated")
+    assert top["location"]["line"] == harness.marked_line(script)
+    assert top["bytes_per_iteration"] == pytest.approx(100_000, rel=0.1)
+    assert top["ceiling_bytes"] == pytest.approx(rows * 100_000, rel=0.02)
+
+
+def test_arrays_that_will_not_fit_together_get_a_warning(process_of):
+    process, _ = process_of("""
+    rows = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 400000
+    fields = [np.empty((rows, ROW), np.float32) for _ in range(5)]
+    for row in range(200):
+        step(None)
+        for field in fields:
+            field[row] = 1
+    """)
+    assert process["verdict"] == "bounded"
+    assert "does not fit" in process["warnings"][0]
+
+
+def test_a_ring_that_is_full_has_stopped(process_of):
+    process, _ = process_of("""
+    ring = np.zeros((500, ROW), np.float32)
+    for row in range(2000):
+        step(None)
+        ring[row % 500] = 1
+    """)
+    top = process["findings"][0]
+    assert (process["verdict"], top["cause"], top["bound"]) == ("bounded", "preallocated", "filled")
+    assert top["live_bytes"] == pytest.approx(50e6, rel=0.1)
+
+
+def test_a_leak_beside_a_filling_array_is_a_leak(process_of):
+    process, script = process_of("""
+    replay, kept = np.zeros((5000, ROW), np.float32), []
+    for row in range(600):
+        step(None)
+        replay[row] = 1
+        kept.append(np.ones(5000))  # culprit
+    """)
+    leak, filling = process["findings"]
+    assert (process["verdict"], filling["cause"]) == ("leak", "preallocated")
+    assert leak["location"]["line"] == harness.marked_line(script)
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["pass", "if row == 300: table = None", "if row % 20 == 0: table = np.zeros((600, ROW))"],
+    ids=["only read", "freed unwritten", "made anew"],
+)
+def test_an_array_that_takes_no_more_memory_is_healthy(process_of, body):
+    process, _ = process_of(f"""
+    table = np.zeros((600, ROW), np.float32)
+    for row in range(600):
+        step(None)
+        table is None or table[row].sum()
+        {body}
+    """)
+    assert process["verdict"] == "healthy"
