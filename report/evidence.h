@@ -61,6 +61,7 @@ struct Evidence {
   double rss_growth_bytes = 0;
   double retained_bytes = 0;  // Freed, and kept by an allocator or a pool.
   double unseen_bytes = 0;    // Steady growth of RSS that is in no block.
+  double file_bytes = 0;      // The part of that in the pages of files.
   double sample_gap = 0;      // The mean bytes between samples; 0 if every block was recorded.
 
   bool may_be_set_up = false;    // There is no loop, and a library grew by itself for a short time.
@@ -81,7 +82,8 @@ inline constexpr EvidenceFigure kEvidenceFigures[] = {
     {"loaded", &Evidence::loaded_bytes},         {"piled", &Evidence::piled_bytes},
     {"filled", &Evidence::filled_bytes},         {"uneven", &Evidence::uneven_bytes},
     {"rss_growth", &Evidence::rss_growth_bytes}, {"retained", &Evidence::retained_bytes},
-    {"unseen", &Evidence::unseen_bytes},         {"sample_gap", &Evidence::sample_gap}};
+    {"unseen", &Evidence::unseen_bytes},         {"sample_gap", &Evidence::sample_gap},
+    {"in_files", &Evidence::file_bytes}};
 
 }  // namespace tfleak
 

@@ -94,3 +94,27 @@ def test_an_array_that_takes_no_more_memory_is_healthy(process_of, body):
         {body}
     """)
     assert process["verdict"] == "healthy"
+
+
+def test_a_few_chunks_that_are_filled_in_turn_and_kept_are_a_leak(process_of):
+    process, _ = process_of("""
+    chunks = []
+    for row in range(1000):
+        step(None)
+        if row % 400 == 0:
+            chunks.append(np.empty((400, ROW), np.float32))
+        chunks[-1][row % 400] = 1
+    """)
+    assert process["verdict"] == "leak"
+    assert process["findings"][0]["bytes_per_iteration"] == pytest.approx(100_000, rel=0.1)
+
+
+def test_growth_in_a_mapped_file_is_called_that(process_of):
+    process, _ = process_of("""
+    replay = np.memmap(__file__ + ".rows", np.float32, "w+", shape=(500, ROW))
+    for row in range(500):
+        step(None)
+        replay[row] = 1
+    """)
+    assert process["verdict"] == "inconclusive"
+    assert "MB in mapped files" in process["loops"][0]["memories"][0]["reason"]

@@ -20,22 +20,37 @@ size_t PointOfLoop(const Loop& loop, uint32_t point) {
 
 // The large blocks of one context.
 struct Arrays {
-  Series written;           // Between each of the loop's points and the one before.
-  double room = 0;          // What the loop wrote, or still could at its end.
-  std::set<size_t> births;  // The points that show new ones.
+  Series written;   // Between each of the loop's points and the one before.
+  double room = 0;  // What the loop wrote, or still could at its end.
 };
+
+// A call that makes another array after warm-up may make any number, so its room is no limit.
+std::set<uint32_t> FamiliesMadeAgain(const Profile& profile) {
+  const Loop& loop = profile.loop;
+  std::map<uint32_t, size_t> first_births;
+  std::set<uint32_t> again;
+  for (const Capture::Change& change : profile.contexts.capture.untouched) {
+    const size_t point = PointOfLoop(loop, change.point);
+    if (change.kind != ChangeKind::kBorn || point == loop.size()) continue;
+    const uint32_t family = profile.contexts.families()[change.context];
+    if (point > std::max(first_births.try_emplace(family, point).first->second, loop.warm))
+      again.insert(family);
+  }
+  return again;
+}
 
 std::map<uint32_t, Arrays> ArraysOf(const Profile& profile) {
   const Loop& loop = profile.loop;
+  const std::set<uint32_t> renewed = FamiliesMadeAgain(profile);
   std::map<uint32_t, Arrays> found;
   for (const Capture::Change& change : profile.contexts.capture.untouched) {
+    if (renewed.count(profile.contexts.families()[change.context]) != 0) continue;
     const size_t point = PointOfLoop(loop, change.point);
     if (point == loop.size()) break;
     Arrays& arrays = found[change.context];
     arrays.written.resize(loop.size());
     if (change.kind == ChangeKind::kBorn) {
       arrays.room += change.bytes;
-      arrays.births.insert(point);
     } else if (change.kind == kPagesWritten && point != 0) {
       arrays.written[point] += change.bytes;
     } else {
@@ -43,6 +58,18 @@ std::map<uint32_t, Arrays> ArraysOf(const Profile& profile) {
     }
   }
   return found;
+}
+
+// The family's context that keeps most to the loop's end; 0 unless together they keep `bytes`.
+uint32_t ContextThatKeeps(const Profile& profile, uint32_t family, double bytes) {
+  Series kept(profile.contexts.size());
+  for (uint32_t context = 0; context < kept.size(); ++context) {
+    if (profile.contexts.families()[context] != family || !profile.Counts(context, "")) continue;
+    for (const Cohort& cohort : profile.series.Of(context))
+      kept[context] += cohort.death == profile.loop.size() && !cohort.garbage ? cohort.bytes : 0;
+  }
+  if (std::accumulate(kept.begin(), kept.end(), 0.0) < bytes) return 0;
+  return std::max_element(kept.begin(), kept.end()) - kept.begin();
 }
 
 // The kernel also calls a page resident that was only read, and is its one page of zeros.
@@ -66,6 +93,32 @@ Series WrittenIntoOlderBlocks(const Profile& profile) {
   return bytes;
 }
 
+PortionsByContext CountChunksAsWritten(const Profile& profile) {
+  const Loop& loop = profile.loop;
+  const Contexts& contexts = profile.contexts;
+  const auto end = static_cast<uint32_t>(loop.size());
+  PortionsByContext portions;
+  for (const uint32_t family : FamiliesMadeAgain(profile)) {
+    std::vector<Cohort> cohorts;
+    double born = 0;
+    double written = 0;
+    for (const Capture::Change& change : contexts.capture.untouched) {
+      const auto point = static_cast<uint32_t>(PointOfLoop(loop, change.point));
+      if (contexts.families()[change.context] != family || point == 0 || point == end) continue;
+      const bool is_new = change.kind == ChangeKind::kBorn;
+      cohorts.push_back({point, end, is_new ? -change.bytes : change.bytes, 0, false});
+      born += is_new ? change.bytes : 0;
+      written += change.kind == kPagesWritten ? change.bytes : 0;
+    }
+    const uint32_t context = ContextThatKeeps(profile, family, born);
+    if (context == 0 || written < born / 2 || !ShowsInRss(profile, written)) continue;
+    AddScaled(cohorts, profile.series.Of(context), 1);
+    const KeeperParts parts = LivingKeepersOf(profile.keepers, context);
+    portions[context] = DivideEvenly(parts.empty() ? KeeperParts{{nullptr, 1}} : parts, cohorts);
+  }
+  return portions;
+}
+
 std::optional<Finding> DescribeFilling(const Profile& profile) {
   const Loop& loop = profile.loop;
   if (loop.length != Evidence::Length::kEnough) return std::nullopt;
@@ -73,13 +126,12 @@ std::optional<Finding> DescribeFilling(const Profile& profile) {
   Weighed weighed;
   double room = 0;
   for (const auto& [context, arrays] : ArraysOf(profile)) {
-    // Blocks that are made again and again are judged as blocks. What the first passes write, and
-    // no later one, is set-up.
+    // What the first passes write, and no later one, is set-up.
     const auto later =
         std::upper_bound(loop.x.begin(), loop.x.end(), kWarmUpPasses) - loop.x.begin();
     const double written =
         std::accumulate(arrays.written.begin() + later, arrays.written.end(), 0.0);
-    if (arrays.births.size() >= kLeastRises || written < kBytesForShape) continue;
+    if (written < kBytesForShape) continue;
     AddTo(levels, arrays.written);
     weighed.emplace_back(context, written);
     room += arrays.room;

@@ -93,8 +93,10 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
   Series unseen = PartOf(timeline, &RssParts::unexplained);
   AddTo(unseen, PartOf(timeline, &RssParts::mappings));
   const Shape shape = FindShape(loop.x, unseen, loop.warm);
-  if (shape.grows() && shape.rise > (rss.back() - rss[shape.from]) / 2)
-    evidence.unseen_bytes = shape.rise;
+  if (!shape.grows() || shape.rise <= (rss.back() - rss[shape.from]) / 2) return;
+  evidence.unseen_bytes = shape.rise;
+  const Series files = loop.Gauge(profile.contexts.capture, &PointRecord::file_rss);
+  evidence.file_bytes = std::clamp(files.back() - files[shape.from], 0.0, shape.rise);
 }
 
 bool IsPythonWithoutLoop(const Profile& profile, double within_seconds) {

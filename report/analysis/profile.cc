@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/strings/match.h"
+#include "report/analysis/filling.h"
 #include "report/analysis/spans.h"
 #include "report/analysis/survivors.h"
 
@@ -159,6 +160,7 @@ Profile::Profile(const Contexts& contexts, const Loop& loop, const Searches& sea
           DivideAmongKeepers(contexts, loop, keepers, context, parts, series.Of(context));
     }
   }
+  if (loop.length == Evidence::Length::kEnough) portions.merge(CountChunksAsWritten(*this));
 }
 
 const std::vector<Cohort>& Profile::CohortsOf(const Member& member) const {

@@ -110,6 +110,12 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
           "With a sample every ", FormatBytes(evidence.sample_gap),
           ", a leak could have gone unseen. Set TFLEAK_SAMPLE_BYTES=32KiB, or run with --exact.");
     case Rule::kUnseenGrowth:
+      if (evidence.file_bytes > evidence.unseen_bytes / 2) {
+        return absl::StrCat(
+            "RSS keeps growing, by ", FormatBytes(evidence.file_bytes),
+            " in mapped files. That is harmless if they are on a disk, as with np.memmap, since "
+            "the kernel can drop their pages. Those in /dev/shm stay until they are unlinked.");
+      }
       return absl::StrCat("RSS keeps growing, by ", FormatBytes(evidence.unseen_bytes),
                           " that is in no block that tfleak saw. Look for threads that never end "
                           "and mapped files, or run with --exact.");
