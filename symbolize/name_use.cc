@@ -106,6 +106,9 @@ class Resolver {
     has_owner_ = std::any_of(scopes_.begin(), scopes_.end(), [&](const PythonScopes::Scope& one) {
       return one.is_class && one.name == name.owner;
     });
+    owner_defines_ = std::any_of(mentions.begin(), mentions.end(), [&](const Mention& one) {
+      return one.role == Mention::kDefines && IsAttribute(one) && ClassAround(one) == name.owner;
+    });
   }
 
   // Whether it may stand for a namesake: as a parameter does, or after `images = self.images`.
@@ -121,14 +124,13 @@ class Resolver {
 
   bool Means(const Mention& mention) const {
     if (name_.kind == PythonName::Kind::kAny) return true;
-    size_t scope = mention.scope;
     if (name_.kind == PythonName::Kind::kAttribute) {
-      if (!mention.is_attribute && !(scopes_[scope].is_class && binds_[scope])) return false;
-      // Any code may read it, but another class defines an attribute of its own.
-      while (scope != 0 && !scopes_[scope].is_class) scope = scopes_[scope].parent;
-      return mention.role != Mention::kDefines || !has_owner_ || scope == 0 ||
-             scopes_[scope].name == name_.owner;
+      // Any code may read it. Another class defines an attribute of its own, unless it is a base.
+      const absl::string_view around = ClassAround(mention);
+      return IsAttribute(mention) && (mention.role != Mention::kDefines || around.empty() ||
+                                      around == name_.owner || (has_owner_ && !owner_defines_));
     }
+    size_t scope = mention.scope;
     // A method does not see the names of its class.
     while (scope != 0 && (!binds_[scope] || (scopes_[scope].is_class && scope != mention.scope)))
       scope = scopes_[scope].parent;
@@ -136,10 +138,21 @@ class Resolver {
   }
 
  private:
+  bool IsAttribute(const Mention& mention) const {
+    return mention.is_attribute || (scopes_[mention.scope].is_class && binds_[mention.scope]);
+  }
+
+  absl::string_view ClassAround(const Mention& mention) const {
+    size_t scope = mention.scope;
+    while (scope != 0 && !scopes_[scope].is_class) scope = scopes_[scope].parent;
+    return scopes_[scope].name;
+  }
+
   const std::vector<PythonScopes::Scope>& scopes_;
   const PythonName& name_;
   std::vector<bool> binds_;
   bool has_owner_;
+  bool owner_defines_;
 };
 
 // The last line of the statement that begins on `first`, with its body.

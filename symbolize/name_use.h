@@ -11,7 +11,7 @@ namespace tfleak {
 struct PythonName {
   enum class Kind {
     kVariable,   // Of the function `owner`; a global if that is empty.
-    kAttribute,  // Of the class `owner` or its instances, if the file has that class.
+    kAttribute,  // Of the class `owner` or its instances.
     kAny,
   };
   std::string identifier;

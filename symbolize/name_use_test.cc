@@ -60,6 +60,7 @@ class Log:
 def forget():
     global outputs
     outputs = []
+class Average(Meter): pass
 )";
 
 TEST(NameUse, ANamesakeIsNoUseAndNoDefinition) {
@@ -73,6 +74,8 @@ TEST(NameUse, ANamesakeIsNoUseAndNoDefinition) {
   EXPECT_EQ(find(Kind::kVariable, "", 20), std::pair(19, 0));
   EXPECT_EQ(find(Kind::kAttribute, "Meter", 0), std::pair(12, 0));
   EXPECT_EQ(find(Kind::kAttribute, "Log", 0), std::pair(14, 0));
+  EXPECT_EQ(find(Kind::kAttribute, "Average", 0), std::pair(12, 0));
+  EXPECT_EQ(find(Kind::kAttribute, "library.Thing", 0), std::pair(0, 0));
 }
 
 TEST(NameUse, ALocalIsReadByAnInnerFunctionOrByTheCallerThatGetsIt) {
