@@ -88,8 +88,11 @@ bool SearchSchedule::DueAtPass(const LoopRecord& loop, LoopTraits traits, int64_
 }
 
 bool SearchSchedule::AsksForLastPass(const LoopRecord& loop, LoopTraits traits) const {
-  return searches_ != 0 && traits.in_function && loop.kind == LoopKind::kUser && loop.parent == 0 &&
-         loop.id <= loops_.size() && loops_[loop.id - 1].run != loop.entries;
+  if (!traits.in_function || loop.kind != LoopKind::kUser || loop.parent != 0 ||
+      loop.id > loops_.size())
+    return false;
+  const Series& series = loops_[loop.id - 1];
+  return series.run != loop.entries && (searches_ != 0 || series.late_growth() >= kLeastLateGrowth);
 }
 
 void SearchSchedule::ExpectLastPass(const LoopRecord& loop, int64_t passes_left) {
@@ -101,7 +104,9 @@ void SearchSchedule::ExpectLastPass(const LoopRecord& loop, int64_t passes_left)
 // A loop that is run again and again has many last passes, so the job must have gone further.
 bool SearchSchedule::RequestAtLastPass(const Series& series, int64_t live_bytes, uint64_t now) {
   const int64_t growth = live_bytes - series.base();
-  if (series.recent_growth() < kLeastGrowth / 4 || !HasRoom(now) ||
+  const bool grows =
+      series.recent_growth() >= kLeastGrowth / 4 || series.late_growth() >= kLeastLateGrowth;
+  if (!grows || !HasRoom(now) ||
       live_bytes - live_at_search_ < std::max(kLeastGrowth, growth / kLeastPartOfRise)) {
     return false;
   }
@@ -132,16 +137,21 @@ void SearchSchedule::NoteImport() {
 
 bool SearchSchedule::Request(Series& series, int64_t live_bytes, int64_t least, bool is_urgent,
                              uint64_t now) {
+  const bool ends_stretch = series.Add(live_bytes);
   const bool has_risen =
-      series.Add(live_bytes) && series.recent_growth() >= kLeastGrowth / 4 &&
+      ends_stretch && series.recent_growth() >= kLeastGrowth / 4 &&
       (series.RoseInEveryStretch() || series.recent_growth() >= kLeastFullBuffer / 2);
   const int64_t growth = has_risen ? series.growth() : live_bytes - series.base();
+  const bool is_later = series.passes() >= kFactorBetweenSearches * series.passes_at_search;
   const bool has_gone_on =
-      growth >= kFactorBetweenSearches * series.growth_at_search ||
-      (has_risen && series.passes() >= kFactorBetweenSearches * series.passes_at_search);
-  if (!has_gone_on || growth - series.growth_at_search < (has_risen ? least : kAlarmingGrowth)) {
-    return false;
-  }
+      (growth >= kFactorBetweenSearches * series.growth_at_search || (has_risen && is_later)) &&
+      growth - series.growth_at_search >= (has_risen ? least : kAlarmingGrowth);
+  // A job that is killed keeps only these searches, and the last may have seen a pile that has gone
+  // since. So a loop that rises at all is searched again sooner, if no search is running.
+  const bool rises_again = ends_stretch && series.passes_at_search != 0 &&
+                           series.passes() >= 2 * series.passes_at_search &&
+                           series.recent_growth() >= least && Running() == 0;
+  if (!has_gone_on && !rises_again) return false;
   // Nested loops grow together, and one search serves them all.
   const int64_t since_search = live_bytes - live_at_search_;
   const bool is_served = searches_ != 0 && since_search >= 0 &&

@@ -1,6 +1,7 @@
 // Decides when to search for keepers: when a loop has begun to grow, and again each time that it
-// has gone four times as far. A local variable is gone by the end of the script, and a job that is
-// killed has no end, so the searches cannot wait for that. Does not call malloc. Not thread safe.
+// has gone two to four times as far. A local variable is gone by the end of the script, and a job
+// that is killed has no end, so the searches cannot wait for that. Does not call malloc. Not thread
+// safe.
 
 #ifndef TFLEAK_INTERPOSE_RECORDING_SEARCH_SCHEDULE_H_
 #define TFLEAK_INTERPOSE_RECORDING_SEARCH_SCHEDULE_H_

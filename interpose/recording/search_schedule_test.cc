@@ -46,20 +46,47 @@ TEST(SearchSchedule, AJobThatIsFlatAfterItsFirstPassIsNeverSearched) {
 TEST(SearchSchedule, ABufferThatSwingsAndOneStepUpAreNotGrowth) {
   SearchSchedule schedule;
   const auto live = [](int64_t pass) {
-    return (pass % 2 * (pass % 23) + (pass > 300 ? 9 : 0)) * kMiB;
+    return ((pass < 24 ? 0 : pass % 2 * (pass % 23)) + (pass > 300 ? 9 : 0)) * kMiB;
   };
-  EXPECT_THAT(SearchedPasses(schedule, 10000, live), testing::Each(3));
+  EXPECT_THAT(SearchedPasses(schedule, 10000, live), IsEmpty());
 }
 
-TEST(SearchSchedule, SteadyGrowthIsSearchedEachTimeItHasGoneFourTimesAsFar) {
+TEST(SearchSchedule, AfterASearchOneStepUpEarnsOneMore) {
+  SearchSchedule schedule;
+  const auto live = [](int64_t pass) {
+    return (pass % 2 * (pass % 23) + (pass > 300 ? 9 : 0)) * kMiB;
+  };
+  EXPECT_THAT(SearchedPasses(schedule, 10000, live),
+              ElementsAre(3, testing::Lt(10), testing::Gt(300)));
+}
+
+TEST(SearchSchedule, SteadyGrowthIsSearchedEachTimeItHasGoneTwiceAsFar) {
   SearchSchedule schedule;
   const auto live = [](int64_t pass) { return pass * kMiB / 8; };
   const std::vector<uint64_t> passes = SearchedPasses(schedule, 1000, live);
-  ASSERT_THAT(passes.size(), testing::AnyOf(3, 4));
+  ASSERT_THAT(passes.size(), testing::AnyOf(6, 7));
   EXPECT_LE(passes.front(), 12U);
-  EXPECT_GE(passes.back(), 1000U / 5);
+  EXPECT_GE(passes.back(), 1000U * 2 / 5);
   EXPECT_TRUE(schedule.DueAtEnd(live(1000)));
   EXPECT_FALSE(schedule.DueAtEnd(live(1000)));
+}
+
+TEST(SearchSchedule, ALeakUnderAPileIsSearchedInTheLaterPasses) {
+  SearchSchedule schedule;
+  const auto live = [](int64_t pass) { return pass % 260 * 100000 + pass * 4000; };
+  EXPECT_GE(SearchedPasses(schedule, 2500, live).back(), 1000U);
+}
+
+TEST(SearchSchedule, AFunctionWhoseGrowthBeginsLateIsSearchedInItsLastPass) {
+  SearchSchedule schedule;
+  std::vector<uint64_t> searched;
+  for (LoopRecord loop{1, 0, LoopKind::kUser, 0, 0, 1, 1}; loop.passes <= 3000; ++loop.passes) {
+    const auto pass = static_cast<int64_t>(loop.passes);
+    if (schedule.AsksForLastPass(loop, kInFunction)) schedule.ExpectLastPass(loop, 3000 - pass);
+    if (schedule.DueAtPass(loop, kInFunction, std::max<int64_t>(pass - 2900, 0) * kMiB / 16, 0))
+      searched.push_back(loop.passes);
+  }
+  EXPECT_THAT(searched, ElementsAre(3000));
 }
 
 TEST(SearchSchedule, GrowthInTheLastPassesIsSearchedAtTheEnd) {
