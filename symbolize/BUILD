@@ -139,3 +139,12 @@ cc_library(
     visibility = ["//report:__subpackages__"],
     deps = ["//capture:strings"],
 )
+
+cc_test(
+    name = "clues_test",
+    srcs = ["clues_test.cc"],
+    deps = [
+        ":clues",
+        "@prefix//:gtest_main",
+    ],
+)
