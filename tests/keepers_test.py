@@ -253,6 +253,23 @@ def test_a_keeper_of_a_few_blocks_is_not_given_those_whose_keeper_has_no_name(re
     assert (keeper_of(capture) or {}).get("name") != "examples"
 
 
+def test_a_keeper_of_a_few_blocks_is_not_given_those_that_only_raw_memory_refers_to(record):
+    capture = record("""
+        import mmap
+        slots = (ctypes.py_object * len(STEPS)).from_buffer(mmap.mmap(-1, 4096, mmap.MAP_PRIVATE))
+        examples = []
+        for step in STEPS:
+            op()
+            block = chunk()
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(block))
+            ctypes.c_void_p.from_buffer(slots, 8 * step).value = id(block)
+            examples += [block] * (step % 25 == 0)
+        del block
+        """)
+    assert capture.process()["verdict"] == "leak"
+    assert (keeper_of(capture) or {}).get("name") != "examples"
+
+
 def test_no_value_and_no_key_that_is_data_is_stored(record):
     capture = record(
         """

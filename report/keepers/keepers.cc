@@ -292,7 +292,9 @@ KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
     }
     Judge::Verdict verdict = judge.Of(context);
     const double all = BytesOf(verdict.seen);
-    if (BytesOf(verdict.seen, Kind::kUnknown) > kMostUnnamedShare * all) verdict.seen.clear();
+    const double unnamed =
+        BytesOf(verdict.seen, Kind::kUnknown) + BytesOf(verdict.seen, Kind::kFaint);
+    if (unnamed > kMostUnnamedShare * all) verdict.seen.clear();
     std::map<uint32_t, Seen> by_keeper;
     for (const Sighting& one : WithOneCycle(verdict.seen)) {
       if (!one.has_keeper()) continue;
