@@ -27,11 +27,11 @@ constexpr Package kPackages[] = {
 
 // Installed packages, by the beginning of their path.
 constexpr std::string_view kServerPackages[] = {
-    "aiohttp/", "anyio/",    "asgiref/",  "bentoml/",   "billiard/", "bottle.py", "celery/",
-    "cheroot/", "cherrypy/", "django/",   "falcon/",    "fastapi/",  "flask",     "gevent/",
-    "gradio/",  "grpc/",     "gunicorn/", "hypercorn/", "joblib/",   "kombu/",    "quart/",
-    "ray/",     "rq/",       "sanic/",    "starlette/", "tornado/",  "trio/",     "twisted/",
-    "uvicorn/", "uvloop/",   "waitress/", "werkzeug/",
+    "aiohttp/", "anyio/",    "asgiref/", "bentoml/",  "billiard/",  "bottle.py", "celery/",
+    "cheroot/", "cherrypy/", "django/",  "eventlet/", "falcon/",    "fastapi/",  "flask",
+    "gevent/",  "gradio/",   "grpc/",    "gunicorn/", "hypercorn/", "joblib/",   "kombu/",
+    "quart/",   "ray/",      "rq/",      "sanic/",    "starlette/", "tornado/",  "trio/",
+    "twisted/", "uvicorn/",  "uvloop/",  "waitress/", "werkzeug/",
 };
 
 // The standard library's.

@@ -37,11 +37,10 @@ def test_the_layout_matches_the_headers_and_the_opcode_tables(tmp_path, interpre
     )
 
 
-@pytest.mark.parametrize("launcher", [(), ("-m", "cProfile", "-o", "/dev/null")], ids=["", "run"])
-def test_every_loop_and_request_gets_its_true_count(tmp_path, interpreter, launcher):
+def check_counts(tmp_path, interpreter, program, launcher=()):
     if row_of(interpreter) is None:
         pytest.skip("this version has no row")
-    script, library = harness.PROGRAMS / "counted_loops.py", tmp_path / "libtensorflow.so"
+    script, library = harness.PROGRAMS / program, tmp_path / "libtensorflow.so"
     harness.run("gcc", "-shared", "-fPIC", harness.PROGRAMS / "empty_tensorflow.c", "-o", library)
     harness.preload(tmp_path, interpreter, *launcher, script, library)
     expected = [
@@ -51,6 +50,17 @@ def test_every_loop_and_request_gets_its_true_count(tmp_path, interpreter, launc
     ]
     loops = Records(tmp_path).loops()
     assert sorted((loop.line, loop.kind, loop.passes) for loop in loops if loop.line) == expected
+
+
+@pytest.mark.parametrize("launcher", [(), ("-m", "cProfile", "-o", "/dev/null")], ids=["", "run"])
+def test_every_loop_and_request_gets_its_true_count(tmp_path, interpreter, launcher):
+    check_counts(tmp_path, interpreter, "counted_loops.py", launcher)
+
+
+def test_greenlets_that_take_turns_are_counted_apart(tmp_path, interpreter):
+    if harness.run(interpreter, "-c", "import greenlet", status=None).returncode != 0:
+        pytest.skip("this Python has no greenlet")
+    check_counts(tmp_path, interpreter, "counted_greenlets.py")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,6 @@ namespace tfleak {
 namespace {
 
 constexpr size_t kReadings = LoopPosition::kReadings;
-constexpr size_t kMostCoroutines = 1024;
 
 size_t CommonLevels(LoopPaths::Path a, LoopPaths::Path b) {
   size_t common = 0;
@@ -98,6 +97,8 @@ void Loops::LearnQuietCall(const Calls& calls, size_t levels, QuietCall quiet, u
 TFLEAK_HOT Passes Loops::Step(uint64_t call, uint32_t stack, uint32_t op, bool helper_op,
                               uint64_t now) {
   LoopPosition& position = this_thread.loop;
+  if (TFLEAK_RARELY(stacks_.depth() != 0 && stacks_.frame(0).frame != position.outermost))
+    SwitchGreenlet(stacks_.frame(0).frame);
   const uint32_t number = stack == position.stack ? position.path : paths_.Find(stack);
   const LoopPaths::Path path = paths_.Get(number);
   SwitchCoroutine(path);
@@ -217,6 +218,21 @@ uintptr_t Loops::IdentityOf(const LoopLevel& level) const {
   return hash;
 }
 
+// Greenlets take turns on one thread, each with a stack of its own. A new one begins as a thread
+// does.
+void Loops::SwitchGreenlet(uintptr_t outermost) {
+  LoopPosition& position = this_thread.loop;
+  if (position.outermost != 0) {
+    greenlets_.Save(position.outermost, position);
+    const LoopPosition* const resumed = greenlets_.Find(outermost);
+    const uint64_t nanos = position.nanos;
+    position = resumed != nullptr ? *resumed : LoopPosition{};
+    position.call = 0;
+    if (resumed != nullptr) position.nanos = nanos;
+  }
+  position.outermost = outermost;
+}
+
 // Coroutines take turns on one thread, so a call follows on from the last one of its own coroutine.
 void Loops::SwitchCoroutine(LoopPaths::Path path) {
   size_t level = 0;
@@ -227,23 +243,19 @@ void Loops::SwitchCoroutine(LoopPaths::Path path) {
 
 void Loops::Resume(uintptr_t coroutine, LoopPaths::Path path, size_t level) {
   LoopPosition& position = this_thread.loop;
-  if (const uint32_t at = position.coroutine == 0 ? 0 : suspended_at_.Find(position.coroutine)) {
-    suspended_[at - 1] = position;
-  } else if (position.coroutine != 0) {
-    if (suspended_.size() == kMostCoroutines && suspended_.Resize(0)) suspended_at_.Clear();
-    if (suspended_.Push(position)) suspended_at_.Set(position.coroutine, suspended_.size());
-  }
+  if (position.coroutine != 0) coroutines_.Save(position.coroutine, position);
   position.coroutine = coroutine;
-  const uint32_t at = coroutine == 0 ? 0 : suspended_at_.Find(coroutine);
-  if (at == 0 || level >= kReadings) return;
+  const LoopPosition* const saved = coroutine == 0 ? nullptr : coroutines_.Find(coroutine);
+  if (saved == nullptr || level >= kReadings) return;
   // The loops around the coroutine are the thread's, and stay where the thread has left them.
-  LoopPosition resumed = suspended_[at - 1];
+  LoopPosition resumed = *saved;
   if (CommonLevels(path, paths_.Get(resumed.path)) <= level ||
       CommonLevels(path, paths_.Get(position.path)) < level) {
     return;
   }
   std::copy_n(position.readings, level, resumed.readings);
   resumed.nanos = position.nanos;
+  resumed.outermost = position.outermost;
   position = resumed;
 }
 

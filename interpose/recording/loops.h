@@ -13,6 +13,7 @@
 #include "interpose/recording/loop_paths.h"
 #include "interpose/recording/python_stacks.h"
 #include "interpose/recording/quiet_calls.h"
+#include "interpose/recording/suspended_positions.h"
 #include "interpose/system/loop_position.h"
 
 namespace tfleak {
@@ -73,6 +74,7 @@ class Loops {
   Fork Compare(const Calls& calls);
   Fork FindFork(uint32_t from_stack, uint32_t to_stack);
   __attribute__((noinline)) uintptr_t IdentityOf(const LoopLevel& level) const;
+  TFLEAK_RARE void SwitchGreenlet(uintptr_t outermost);
   void SwitchCoroutine(LoopPaths::Path path);
   TFLEAK_RARE void Resume(uintptr_t coroutine, LoopPaths::Path path, size_t level);
   void RestorePass(const Calls& calls, const Movement& movement);
@@ -89,8 +91,8 @@ class Loops {
   QuietCalls quiet_calls_;
   MappedIndex preparing_stacks_;
   MappedVector<uint64_t> last_request_nanos_;  // By loop.
-  MappedVector<LoopPosition> suspended_;       // Where each coroutine made its last call.
-  MappedIndex suspended_at_;                   // From its frame to a position in that list, from 1.
+  SuspendedPositions coroutines_;
+  SuspendedPositions greenlets_;
   uint32_t last_marked_loop_ = 0;
   uint64_t last_mark_nanos_ = 0;
   uint32_t frames_[2][PythonStacks::kMostFrames] = {};

@@ -19,6 +19,7 @@ struct LoopPosition {
   uintptr_t slots[kReadings];  // Where the iterators are. Valid only with a `call`.
   uint64_t call;               // Its hash in QuietCalls; 0 if the next call cannot be a quiet one.
   uint64_t nanos;
+  uintptr_t outermost;  // The frame, which tells the thread's greenlets apart.
   uintptr_t coroutine;  // The frame of the handler that made the call, if it can be suspended.
   uint32_t begun_loop;  // The innermost loop that began a pass with the call,
   uint32_t begun_pass;  // and its count then.
