@@ -14,6 +14,7 @@ SCRIPT = harness.PROGRAMS / "job_shapes.py"
 GROWING = [
     ("trials_of_growing_size", "leak", "every-pass-keeps", 3),
     ("one_phase_of_three_leaks", "leak", "steady-growth", 200),
+    ("pile_in_three_epochs", "bounded", "pile", 600),
     ("last_elements_are_prefetched", "leak", "steady-growth", 60),
     ("evaluation_leaks_before_training", "leak", "steady-growth", 200),
     ("name_is_read_in_other_functions", "leak", "steady-growth", 200),
@@ -26,14 +27,13 @@ GROWING = [
     ("predictions_are_joined", "bounded", "loaded", 200),
     ("folders_are_loaded", "bounded", "loaded", 10),
     ("cache_fills_in_the_first_epoch", "bounded", "filled", 600),
-    ("pile_in_three_epochs", "bounded", "pile", 600),
     ("cache_of_random_keys", "bounded", "slowing", 2000),
 ]
 
 
 @pytest.mark.parametrize(
     ("name", "verdict", "rule", "passes"),
-    GROWING[:3] + [pytest.param(*row, marks=pytest.mark.slow) for row in GROWING[3:]],
+    GROWING[:4] + [pytest.param(*row, marks=pytest.mark.slow) for row in GROWING[4:]],
 )
 def test_growth_is_judged_in_its_own_loop(recorded, name, verdict, rule, passes):
     process = recorded(SCRIPT, name).process()

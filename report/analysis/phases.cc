@@ -7,6 +7,7 @@
 #include "report/analysis/bounds.h"
 #include "report/analysis/growth.h"
 #include "report/analysis/spans.h"
+#include "report/analysis/statistics.h"
 
 namespace tfleak {
 namespace {
@@ -38,8 +39,10 @@ bool Leaks(const Profile& run, const std::string& device, const Loop& whole) {
   if (growth.evidence.steady_bytes < kLeastLeak) return false;
   const MeasuredGroup& group = growth.steady[0];
   if (group.keeper == nullptr || !IsNeverRead(run, *group.keeper)) return false;
+  // A list that each run begins anew is as long at the end, but has been let go in between.
   const Series live = LiveBytesOf(run.contexts.capture, group.members);
-  return live[whole.end] - live[run.loop.points[0]] >= group.bytes / 2;
+  return DeepestFall({live.begin() + whole.points[0], live.begin() + whole.end + 1}) <
+         group.bytes / 2;
 }
 
 }  // namespace
