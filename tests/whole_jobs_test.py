@@ -21,6 +21,7 @@ GROWING = [
     ("rounds_keep_their_data", "leak", "every-pass-keeps", 6),
     ("short_leak_between_long_loops", "leak", "steady-growth", 40),
     ("validation_leaks_in_each_epoch", "leak", "steady-growth", 10),
+    ("one_phase_leaks_beside_a_pile", "leak", "steady-growth", 200),
     ("pile_beside_a_leak", "leak", "steady-growth", 12),
     ("queue_drains_while_a_list_grows", "leak", "steady-growth", 300),
     ("workers_with_long_loops", "leak", "steady-growth", 400),

@@ -102,6 +102,14 @@ bool HasOutlastedPile(const Profile& profile, const MeasuredGroup& group, const 
   return balance > 0;
 }
 
+bool IsLetGoBetweenRuns(const Profile& profile, const MeasuredGroup& group) {
+  const Loop& loop = profile.loop;
+  if (loop.end_of_runs == 0) return false;
+  const Series live = LiveBytesOf(profile.contexts.capture, group.members);
+  return DeepestFall({live.begin() + loop.begin_of_runs, live.begin() + loop.end_of_runs + 1}) >=
+         group.bytes / 2;
+}
+
 void FindBound(const Profile& profile, MeasuredGroup& group) {
   group.ceiling = CeilingOfContainer(profile, group);
   if (group.ceiling) {

@@ -19,6 +19,10 @@ Series LiveBytesOf(const Capture& capture, const std::vector<Member>& members);
 // `live` is the group's LiveBytesOf.
 bool HasOutlastedPile(const Profile& profile, const MeasuredGroup& group, const Series& live);
 
+// Whether the loop is one run of several, and what grows in it is let go in between, as a list is
+// that each epoch begins anew.
+bool IsLetGoBetweenRuns(const Profile& profile, const MeasuredGroup& group);
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_REPORT_ANALYSIS_BOUNDS_H_

@@ -296,6 +296,8 @@ Growth MeasureGrowth(const Profile& profile, const std::string& device) {
   std::vector<Member> owned;
   std::vector<Member> blocks;
   for (MeasuredGroup& group : MeasureGroups(profile, device)) {
+    if (group.shape.grows() && IsLetGoBetweenRuns(profile, group))
+      group.shape = {Shape::kRecurring, group.shape.from, 0, group.bytes};
     const Shape::Kind kind = group.shape.kind;
     if (group.owned) Append(owned, group.members);
     if (kind == Shape::kRecurring) {

@@ -24,6 +24,9 @@ struct Loop {
   Series x;                      // Passes finished at each.
   size_t warm = 0;               // The first of them after warm-up.
   uint32_t end = 0;              // The capture's last point that is known to lie inside the loop.
+  // If this is one run of a loop, the capture's first and last point of all its runs; else 0.
+  uint32_t begin_of_runs = 0;
+  uint32_t end_of_runs = 0;
   // For each point, whether the passes since the one before lay well inside one run of the loop,
   // away from where the loop around it began it anew.
   std::vector<bool> interior;

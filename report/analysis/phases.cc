@@ -7,7 +7,6 @@
 #include "report/analysis/bounds.h"
 #include "report/analysis/growth.h"
 #include "report/analysis/spans.h"
-#include "report/analysis/statistics.h"
 
 namespace tfleak {
 namespace {
@@ -34,15 +33,12 @@ std::vector<Capture::Mark> StartsOfRuns(const Capture& capture, const LoopRecord
   return starts;
 }
 
-bool Leaks(const Profile& run, const std::string& device, const Loop& whole) {
+bool Leaks(const Profile& run, const std::string& device) {
   const Growth growth = MeasureGrowth(run, device);
   if (growth.evidence.steady_bytes < kLeastLeak) return false;
   const MeasuredGroup& group = growth.steady[0];
-  if (group.keeper == nullptr || !IsNeverRead(run, *group.keeper)) return false;
-  // A list that each run begins anew is as long at the end, but has been let go in between.
-  const Series live = LiveBytesOf(run.contexts.capture, group.members);
-  return DeepestFall({live.begin() + whole.points[0], live.begin() + whole.end + 1}) <
-         group.bytes / 2;
+  return group.keeper != nullptr && IsNeverRead(run, *group.keeper) &&
+         !IsLetGoBetweenRuns(run, group);
 }
 
 }  // namespace
@@ -51,7 +47,7 @@ std::optional<Phase> FindLeakingPhase(const Profile& whole, const Searches& sear
   const Contexts& contexts = whole.contexts;
   const Capture& capture = contexts.capture;
   const LoopRecord& record = whole.loop.record;
-  if (!MayBePhase(record)) return std::nullopt;
+  if (!MayBePhase(record) || whole.loop.points.empty()) return std::nullopt;
   const Series live = LiveBytes(capture, [&](uint32_t context) {
     return capture.contexts[context].domain != Domain::kPoolReserve;
   });
@@ -67,10 +63,12 @@ std::optional<Phase> FindLeakingPhase(const Profile& whole, const Searches& sear
         live[loop.points.back()] - live[loop.points[0]] < kLeastLeak / 2)
       continue;
     loop.end = loop.points.back();
+    loop.begin_of_runs = whole.loop.points[0];
+    loop.end_of_runs = whole.loop.end;
     loop.interior.assign(loop.size(), true);
     const Profile run(contexts, loop, searches);
-    const auto leaks_on = [&](const auto& device) { return Leaks(run, device.first, whole.loop); };
-    if (Leaks(run, "", whole.loop) ||
+    const auto leaks_on = [&](const auto& device) { return Leaks(run, device.first); };
+    if (Leaks(run, "") ||
         std::any_of(contexts.devices().begin(), contexts.devices().end(), leaks_on)) {
       return Phase{loop, i + 1};
     }

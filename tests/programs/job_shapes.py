@@ -117,6 +117,17 @@ def pile_in_three_epochs():
             outputs.append(weights + 1)  # pile_in_three_epochs
 
 
+def one_phase_leaks_beside_a_pile():
+    history = []
+    for phase in ("train", "validation", "test"):
+        outputs = []
+        for _ in range(200):
+            tf.reduce_sum(weights)
+            outputs.append(np.ones(60000))
+            if phase == "validation":
+                history.append(np.ones(30000))  # one_phase_leaks_beside_a_pile
+
+
 def pile_beside_a_leak():
     for _ in range(12):
         outputs = []
