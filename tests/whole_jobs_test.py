@@ -22,6 +22,7 @@ GROWING = [
     ("short_leak_between_long_loops", "leak", "steady-growth", 40),
     ("validation_leaks_in_each_epoch", "leak", "steady-growth", 10),
     ("one_phase_leaks_beside_a_pile", "leak", "steady-growth", 200),
+    ("kept_tensors_lie_nearer_than_a_pile", "leak", "steady-growth", 200),
     ("pile_beside_a_leak", "leak", "steady-growth", 12),
     ("queue_drains_while_a_list_grows", "leak", "steady-growth", 300),
     ("workers_with_long_loops", "leak", "steady-growth", 400),

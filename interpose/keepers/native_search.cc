@@ -19,10 +19,12 @@ constexpr size_t kLargeBlock = 64 << 10;
 // A pointer this near the start may be to a second base class, or past a header or an alignment.
 constexpr size_t kNearStart = 64;
 
+constexpr std::string_view kTensorHandle = "10tensorflow12TensorHandleE";
+constexpr size_t kLargestHandle = 1024;
 // Their pointers, but for that to a tensor's buffer, are followed only if nothing else leads there.
 constexpr std::string_view kBorrowers[] = {
-    "10tensorflow12TensorHandleE",  // Most of it is fields that a local tensor never sets.
-    "23TfDatazMetricsCollectorE",   // A static registry has one for each live iterator.
+    kTensorHandle,                 // Most of it is fields that a local tensor never sets.
+    "23TfDatazMetricsCollectorE",  // A static registry has one for each live iterator.
 };
 
 bool HoldsPointer(const Heap& heap, uintptr_t begin, size_t size) {
@@ -56,6 +58,7 @@ class PointerSearch {
   explicit PointerSearch(Graph& graph) : graph_(graph), heap_(graph.heap()) {}
 
   void Run(const MappedVector<Range>& others) {
+    CountBuffersOfHandles();
     // Python's objects come before static variables, and the living before garbage, at each depth.
     const size_t objects = graph_.claimed().size();
     for (; scanned_ < objects; ++scanned_) Scan(graph_.Next(scanned_));
@@ -145,7 +148,7 @@ class PointerSearch {
           block.size <= kLargestOwner && graph_.space().IsConstant(Load(block.begin));
       const bool borrows = IsBorrower(ClassOf(graph_.space(), block.begin));
       for (uintptr_t at = block.begin; at + 8 <= block.begin + block.size; at += 8) {
-        if (borrows && IsBlockOtherThanBuffer(Load(at))) {
+        if (borrows && IsBorrowed(Load(at), at - block.begin)) {
           deferred_.Push({heap_.Find(Load(at)).id, id, false});
         } else {
           Follow(Load(at), id, {}, may_own);
@@ -154,13 +157,35 @@ class PointerSearch {
     });
   }
 
-  bool IsBlockOtherThanBuffer(uintptr_t word) const {
+  bool IsBuffer(const Block& block) const {
+    return block.id != 0 && !graph_[block.id].is_opaque &&
+           Contains(ClassOf(graph_.space(), block.begin), "Buffer");
+  }
+
+  // A handle has its own buffer in the same word as all others do. A stale one is in only some.
+  void CountBuffersOfHandles() {
+    heap_.ForEach([&](const Block& block) {
+      const Node& node = graph_[block.id];
+      if (node.is_object || node.is_opaque || block.size > kLargestHandle) return;
+      Guarded([&] {
+        if (!Contains(ClassOf(graph_.space(), block.begin), kTensorHandle)) return;
+        for (size_t word = 0; word < block.size / 8; ++word) {
+          if (IsBuffer(heap_.Find(Load(block.begin + 8 * word))))
+            most_buffers_ = std::max(most_buffers_, ++buffers_by_word_[word]);
+        }
+      });
+    });
+  }
+
+  // `word` lies at `offset` in a borrower.
+  bool IsBorrowed(uintptr_t word, size_t offset) const {
     const Block block = heap_.Find(word);
     const Node& node = graph_[block.id];
-    if (block.id == 0 || node.parent != 0 || node.is_object || node.is_opaque ||
+    if (block.id == 0 || node.parent != 0 || node.is_object || node.is_pool_block ||
         word - block.begin > kNearStart)
       return false;
-    return !Contains(ClassOf(graph_.space(), block.begin), "Buffer");
+    return !IsBuffer(block) || offset >= kLargestHandle ||
+           buffers_by_word_[offset / 8] < most_buffers_;
   }
 
   void ScanObject(const Block& block) {
@@ -194,6 +219,8 @@ class PointerSearch {
   const Heap& heap_;
   size_t scanned_ = 0;
   MappedVector<Deferred> deferred_;
+  uint32_t buffers_by_word_[kLargestHandle / 8] = {};
+  uint32_t most_buffers_ = 0;
 };
 
 }  // namespace

@@ -128,6 +128,16 @@ def one_phase_leaks_beside_a_pile():
                 history.append(np.ones(30000))  # one_phase_leaks_beside_a_pile
 
 
+def kept_tensors_lie_nearer_than_a_pile():
+    history = []
+    for phase in ("train", "validation", "test"):
+        outputs = []
+        for _ in range(200):
+            outputs.append([weights + 1, weights + 2])
+            if phase == "validation":
+                history.append(weights + 3)  # kept_tensors_lie_nearer_than_a_pile
+
+
 def pile_beside_a_leak():
     for _ in range(12):
         outputs = []
