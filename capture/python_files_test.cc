@@ -29,6 +29,7 @@ TEST(OwnerOf, JudgesByThePath) {
 TEST(DispatchesRequests, KnowsServersButNotTheUsersFilesOfTheSameName) {
   EXPECT_TRUE(DispatchesRequests("/usr/lib/python3.11/socketserver.py"));
   EXPECT_TRUE(DispatchesRequests("/env/lib/python3.11/site-packages/flask/app.py"));
+  EXPECT_TRUE(DispatchesRequests("/env/lib/python3.11/site-packages/eventlet/wsgi.py"));
   EXPECT_FALSE(DispatchesRequests("/env/lib/python3.11/site-packages/mine/threading.py"));
   EXPECT_FALSE(DispatchesRequests("/home/me/asyncio/main.py"));
   EXPECT_FALSE(DispatchesRequests("/usr/lib/python3.11/runpy.py"));

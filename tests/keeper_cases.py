@@ -354,6 +354,29 @@ KEPT = {
             stream.write(chunk())
         """,
     ),
+    "context variable": Case(
+        "trail.get()",
+        "list",
+        """
+        import contextvars
+        trail = contextvars.ContextVar("trail")
+        trail.set([])
+        for step in STEPS:
+            op()
+            trail.get().append(chunk())
+        """,
+    ),
+    "attribute of a threading.local": Case(
+        "state.batches",
+        "list",
+        """
+        state = threading.local()
+        state.batches = []
+        for step in STEPS:
+            op()
+            state.batches.append(chunk())
+        """,
+    ),
     "direct mappings": Case(
         "maps",
         "list",
@@ -367,6 +390,52 @@ KEPT = {
             maps.append((memory, bytearray(40000)))
         """,
     ),
+}
+
+REGISTERING = """
+    import atexit, signal
+    class Run:
+        def __init__(self):
+            self.data = chunk()
+            self.previous = {}
+        def close(self, *arguments):
+            pass
+    for step in STEPS:
+        op()
+        Run()
+"""
+REGISTRATIONS = [
+    "atexit.register(self.close)",
+    "atexit.register(lambda: self.close())",
+    "atexit.register(len, self.data)",
+    "os.register_at_fork(before=self.close)",
+    "signal.signal(signal.SIGUSR1, self.close)",
+]
+
+BACKLOGS = {
+    "pool": """
+        import concurrent.futures
+        pool = concurrent.futures.ThreadPoolExecutor(1)
+        done = threading.Event()
+        def save(data):
+            done.wait()
+        for step in STEPS:
+            op()
+            pool.submit(save, chunk())
+        ctypes.CDLL(None).tfleak_flush()
+        os._exit(0)
+    """,
+    "the event loop": """
+        import asyncio
+        async def upload(data):
+            await asyncio.sleep(3600)
+        async def main():
+            for step in STEPS:
+                op()
+                asyncio.ensure_future(upload(chunk()))
+                await asyncio.sleep(0)
+        asyncio.run(main())
+    """,
 }
 
 GARBAGE = """

@@ -52,6 +52,20 @@ def test_the_keeper_is_named(record, interpreter, name):
     assert keeper["share"] > 0.8
 
 
+@pytest.mark.parametrize("registration", cases.REGISTRATIONS)
+def test_functions_that_python_is_to_call_keep_their_objects(record, interpreter, registration):
+    source = cases.REGISTERING.format(registration)
+    top = record(source, interpreter=interpreter).process()["findings"][0]
+    assert (top["cause"], top["likely"]) == ("callbacks-registered", False)
+    assert top["kept_by"]["name"] == "Python's list of callbacks"
+
+
+@pytest.mark.parametrize("name", cases.BACKLOGS)
+def test_tasks_that_wait_are_a_backlog(record, interpreter, name):
+    top = record(cases.BACKLOGS[name], interpreter=interpreter).process()["findings"][0]
+    assert (top["cause"], top["kept_by"]["name"]) == ("work-backlog", name)
+
+
 @pytest.mark.parametrize("container", cases.LIMITED)
 def test_a_limit_gives_a_ceiling(record, interpreter, container):
     keeper = keeper_of(record(cases.LIMITED[container], interpreter=interpreter))

@@ -149,6 +149,12 @@ void Graph::Expand(uint32_t id) {
     const uintptr_t object = ObjectOf(id);
     if (!Has(object, kCollectedType)) return;
     ForEachReference(object, [&](uintptr_t referent) { Follow(id, referent); });
+    // The thread's context has the value, but the program reads it from the variable. The copy
+    // need not give the new reference back.
+    if (uintptr_t value = 0; Is(object, python_api.context_variable_type) &&
+                             python_api.context_value(object, 0, &value) == 0) {
+      Follow(id, value);
+    }
     // An attribute is one step from its owner, whether or not there is a dict between them.
     const uint32_t attributes = BlockIfObject(AttributesOf(object));
     if (attributes != 0 && nodes_[attributes].parent == id) Expand(attributes);

@@ -157,11 +157,6 @@ class PointerSearch {
     });
   }
 
-  bool IsBuffer(const Block& block) const {
-    return block.id != 0 && !graph_[block.id].is_opaque &&
-           Contains(ClassOf(graph_.space(), block.begin), "Buffer");
-  }
-
   // A handle has its own buffer in the same word as all others do. A stale one is in only some.
   void CountBuffersOfHandles() {
     heap_.ForEach([&](const Block& block) {
@@ -170,7 +165,7 @@ class PointerSearch {
       Guarded([&] {
         if (!Contains(ClassOf(graph_.space(), block.begin), kTensorHandle)) return;
         for (size_t word = 0; word < block.size / 8; ++word) {
-          if (IsBuffer(heap_.Find(Load(block.begin + 8 * word))))
+          if (IsTensorBuffer(graph_, heap_.Find(Load(block.begin + 8 * word))))
             most_buffers_ = std::max(most_buffers_, ++buffers_by_word_[word]);
         }
       });
@@ -184,7 +179,7 @@ class PointerSearch {
     if (block.id == 0 || node.parent != 0 || node.is_object || node.is_pool_block ||
         word - block.begin > kNearStart)
       return false;
-    return !IsBuffer(block) || offset >= kLargestHandle ||
+    return !IsTensorBuffer(graph_, block) || offset >= kLargestHandle ||
            buffers_by_word_[offset / 8] < most_buffers_;
   }
 
@@ -243,6 +238,11 @@ void ReleaseData(Graph& graph) {
 
 void ClaimByPointers(Graph& graph, const MappedVector<Range>& others) {
   PointerSearch(graph).Run(others);
+}
+
+bool IsTensorBuffer(const Graph& graph, const Block& block) {
+  return block.id != 0 && !graph[block.id].is_opaque &&
+         Contains(ClassOf(graph.space(), block.begin), "Buffer");
 }
 
 bool IsBorrower(std::string_view mangled_class) {

@@ -22,6 +22,9 @@ void ClaimByPointers(Graph& graph, const MappedVector<Range>& others);
 // The mangled name of the class whose virtual table a block begins with, or empty. May fault.
 std::string_view ClassOf(const AddressSpace& space, uintptr_t block);
 
+// Whether the block is the object that owns a tensor's data. May fault.
+bool IsTensorBuffer(const Graph& graph, const Block& block);
+
 // Whether the pointers in objects of this class are mostly stale or borrowed.
 bool IsBorrower(std::string_view mangled_class);
 

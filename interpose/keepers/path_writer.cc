@@ -30,13 +30,23 @@ uint32_t PathWriter::ParentOf(uint32_t id) const {
   return graph_.RootOf(id) == nullptr ? graph_[id].parent : 0;
 }
 
+// A threading.local has a dict of dicts, with one for the attributes of each thread.
+bool PathWriter::IsOfThreadLocal(uint32_t id) const {
+  for (int level = 0; level < 2 && Has(graph_.ObjectOf(id), kDictType); ++level) {
+    id = ParentOf(id);
+    if (id == 0 || !graph_[id].is_object) return false;
+    if (IsThreadLocal(graph_.ObjectOf(id))) return true;
+  }
+  return false;
+}
+
 // The dict of an object's attributes, the tuple of a closure and a cell: nobody writes their names.
 bool PathWriter::IsPlumbing(uint32_t id) const {
   const uint32_t parent = ParentOf(id);
   if (parent == 0 || !graph_[id].is_object || !graph_[parent].is_object) return false;
   const uintptr_t object = graph_.ObjectOf(id);
   const uintptr_t owner = graph_.ObjectOf(parent);
-  return Is(object, python_api.cell_type) || object == AttributesOf(owner) ||
+  return Is(object, python_api.cell_type) || object == AttributesOf(owner) || IsOfThreadLocal(id) ||
          (Is(owner, python_api.function_type) &&
           object == Load(owner + python_api.layout->function_closure));
 }
@@ -104,12 +114,15 @@ void PathWriter::DescribeReference(uint32_t from, uint32_t to, LinkRecord& link)
   if (!graph_[from].is_object || !graph_[to].is_object) return;
   // The name is that of the first piece of plumbing that has one: a cell's, or else the object's.
   bool in_closure = false;
-  for (; IsPlumbing(from); from = graph_[from].parent) {
+  const bool is_per_thread = IsOfThreadLocal(from);
+  for (; !is_per_thread && IsPlumbing(from); from = graph_[from].parent) {
     if (Is(graph_.ObjectOf(from), python_api.cell_type)) to = from;
     in_closure = Has(graph_.ObjectOf(from), kTupleType);
   }
   Name name;
-  const auto describe = in_closure ? NameClosureCell : NameReference;
+  const auto describe = is_per_thread ? NameAttribute
+                        : in_closure  ? NameClosureCell
+                                      : NameReference;
   link.kind = describe(graph_.ObjectOf(from), graph_.ObjectOf(to), name);
   link.name = Intern(name.view());
   if (!StartsWith(name.view(), kLocalPrefix)) return;

@@ -28,6 +28,7 @@ class PathWriter {
  private:
   uint32_t Intern(std::string_view text);
   uint32_t ParentOf(uint32_t id) const;
+  bool IsOfThreadLocal(uint32_t id) const;
   bool IsPlumbing(uint32_t id) const;
   uint32_t WriteLink(uint32_t id, uint32_t parent_link);
   void DescribeBlock(uint32_t id, LinkRecord& link);

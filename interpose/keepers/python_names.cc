@@ -94,6 +94,7 @@ uintptr_t VariableOf(uintptr_t owner, uintptr_t object) {
 const char* ComputedAttributeOf(uintptr_t owner, uintptr_t object) {
   const bool is_traceback = NameOfType(TypeOf(object)) == "traceback";
   if (object == TypeOf(owner)) return "__class__";
+  if (Is(owner, python_api.context_variable_type)) return "get()";
   if (Has(owner, kExceptionType)) {
     if (is_traceback) return "__traceback__";
     return Has(object, kExceptionType) ? "__context__" : Has(object, kTupleType) ? "args" : nullptr;
@@ -155,6 +156,13 @@ LinkKind NameReference(uintptr_t owner, uintptr_t object, Name& name) {
   const bool is_container =
       Has(owner, kListType | kTupleType) || IsSet(owner) || IsInstanceOfNamed(owner, kDeque);
   return is_container ? LinkKind::kItem : LinkKind::kInternal;
+}
+
+LinkKind NameAttribute(uintptr_t dict, uintptr_t object, Name& name) {
+  const std::string_view attribute = TextOf(KeyOf(dict, object, kMostAttributes));
+  if (attribute.empty()) return LinkKind::kInternal;
+  name.Set(".", attribute);
+  return LinkKind::kNamed;
 }
 
 LinkKind NameClosureCell(uintptr_t function, uintptr_t cell, Name& name) {

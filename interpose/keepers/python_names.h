@@ -25,6 +25,8 @@ Name NameType(uintptr_t type);
 // Says how `owner` refers to `object`, directly or through the dict of its attributes. Sets `name`
 // for LinkKind::kNamed.
 LinkKind NameReference(uintptr_t owner, uintptr_t object, Name& name);
+// The same for a value in a dict of attributes.
+LinkKind NameAttribute(uintptr_t dict, uintptr_t object, Name& name);
 // The same for a cell of a function's closure.
 LinkKind NameClosureCell(uintptr_t function, uintptr_t cell, Name& name);
 

@@ -47,6 +47,8 @@ bool BindPythonApi() {
       bind(api.cell_type, "PyCell_Type") && bind(api.frame_type, "PyFrame_Type") &&
       bind(api.weak_reference_type, "_PyWeakref_RefType");
   bind(api.disable_collector, "PyGC_Disable");
+  if (bind(api.context_value, "PyContextVar_Get"))
+    bind(api.context_variable_type, "PyContextVar_Type");
   for (const ObjectLayout& layout : kObjectLayouts) {
     if (bound && layout.minor == python.layout->minor) api.layout = &layout;
   }

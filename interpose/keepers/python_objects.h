@@ -40,6 +40,8 @@ struct PythonApi {
   uintptr_t (*next_interpreter)(uintptr_t interpreter);
   uintptr_t (*first_thread)(uintptr_t interpreter);
   uintptr_t (*next_thread)(uintptr_t thread);
+  int (*context_value)(uintptr_t variable, uintptr_t otherwise, uintptr_t* value);
+  const void* context_variable_type;
   const void* type_type;
   const void* module_type;
   const void* function_type;
@@ -90,6 +92,7 @@ bool IsInstance(uintptr_t object, const void* type);
 // Whether its type, or a base of that, has this tp_name.
 bool IsInstanceOfNamed(uintptr_t object, std::string_view type_name);
 std::string_view NameOfType(uintptr_t type);
+inline bool IsThreadLocal(uintptr_t object) { return IsInstanceOfNamed(object, "_thread._local"); }
 
 // A str in UTF-8, valid until the next call. Empty for anything else.
 std::string_view TextOf(uintptr_t string);

@@ -97,7 +97,7 @@ class VariableSearch {
     size_t from = Claims();
     graph_.Expand(id);
     bool is_per_thread = false;
-    Guarded([&] { is_per_thread = IsInstanceOfNamed(graph_.ObjectOf(id), "_thread._local"); });
+    Guarded([&] { is_per_thread = IsThreadLocal(graph_.ObjectOf(id)); });
     // Those of a threading.local, such as TensorFlow's default graph, are in a dict of dicts.
     for (int level = 0; is_per_thread && level < 2; ++level) {
       for (const size_t to = Claims(); from < to; ++from) {

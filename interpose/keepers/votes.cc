@@ -69,8 +69,7 @@ bool IsBetterOwner(Graph& graph, const Block& owner, uint32_t id) {
   if (!IsBare(graph, parent) || graph[id].under_garbage != graph[owner.id].under_garbage)
     return false;
   const Block block = graph.heap().Get(id);
-  const bool is_buffer = graph[parent].scratch <= kLeastItems &&
-                         Contains(ClassOf(graph.space(), block.begin), "Buffer");
+  const bool is_buffer = graph[parent].scratch <= kLeastItems && IsTensorBuffer(graph, block);
   return (is_buffer ||
           (HasVectorOf(owner, block) && !HasVectorOf(graph.heap().Get(parent), block))) &&
          !MayBeBelow(graph, owner.id, id);

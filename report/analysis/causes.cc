@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_split.h"
 #include "capture/strings.h"
+#include "report/keepers/naming.h"
 
 namespace tfleak {
 namespace {
@@ -132,6 +133,21 @@ constexpr Cause kKeeperCauses[] = {
      "{} keeps log records, and each keeps the arguments of its message.",
      "Keep record.getMessage() and not the record, log numbers and not tensors, or flush the "
      "handler."},
+    {"callbacks-registered", Cause::kData,
+     [](S s, F) { return s.keeper != nullptr && s.keeper->name == kCallbacks; }, "*",
+     "Each pass registers a function, as with atexit.register, os.register_at_fork or "
+     "signal.signal, and Python keeps it with its object and its arguments.",
+     "Register one function, once; or take each back, as atexit.unregister does, when its object "
+     "is done with."},
+    {"work-backlog", Cause::kData,
+     [](S s, F) {
+       return Below(s, "thread._WorkItem|process._WorkItem") ||
+              (Below(s, "_asyncio.Task") && Below(s, ".<locals>."));
+     },
+     "*",
+     "Tasks are submitted faster than they end, and {} keeps those that wait, with their "
+     "arguments.",
+     "Wait for the oldest task before you submit another, once a few are pending."},
     {"exceptions-kept", Cause::kData, [](S s, F) { return UserKeeps(s, "traceback"); }, "*",
      "{} keeps exceptions. Each keeps its traceback, and so the local variables of every frame in "
      "it.",

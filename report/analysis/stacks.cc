@@ -37,10 +37,11 @@ bool IsSystemLibrary(const std::string& module) {
                      [&](const char* prefix) { return absl::StartsWith(module, prefix); });
 }
 
-// "self.images" and "splits['train']" are both found by the last name before any subscript.
+// "self.images" and "splits['train']" are both found by the last name before any subscript or
+// call.
 PythonName NameInSource(const Keeper& keeper) {
-  const std::vector<std::string> parts =
-      absl::StrSplit(keeper.name.substr(0, keeper.name.find('[')), '.');
+  const size_t end = std::min(keeper.name.find('['), keeper.name.find(".get()"));
+  const std::vector<std::string> parts = absl::StrSplit(keeper.name.substr(0, end), '.');
   const std::string& last = parts.back();
   if (parts.size() == 1) return {last, PythonName::Kind::kVariable, keeper.function};
   // A generator's variable follows its function, a variable that refers to it, or neither.

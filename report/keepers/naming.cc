@@ -99,10 +99,34 @@ bool IsInterpreters(const Route& root) {
          (absl::StartsWith(module, "python") || absl::StartsWith(module, "libpython"));
 }
 
+// Whether the route is where Python has the functions, or their arguments, that it is to call at
+// exit, at a fork or on a signal. Before 3.10 those for the exit are in a module.
+bool IsOfCallbacks(const PathTree& tree, uint32_t route) {
+  constexpr std::string_view kTypes[] = {"function", "method", "builtin_function_or_method",
+                                         "functools.partial", "tuple"};
+  const auto is_callback = [&](const Route& one) {
+    return std::find(std::begin(kTypes), std::end(kTypes), one.type) != std::end(kTypes);
+  };
+  const Route& container = tree.routes()[route];
+  const Route& root = tree.routes()[container.root];
+  // Before 3.11 the interpreter's state is a block of its own.
+  const bool is_top =
+      container.parent == 0 || (container.parent == container.root && !root.is_python);
+  if (!is_top || !(IsInterpreters(root) || NameOfRoot(root) == "atexit")) return false;
+  return (container.type != "tuple" && is_callback(container)) ||
+         std::any_of(tree.routes().begin(), tree.routes().end(),
+                     [&](const Route& one) { return one.parent == route && is_callback(one); });
+}
+
+bool IsEventLoop(const Route* route) {
+  return route->type == "uvloop.Loop" ||
+         (absl::StartsWith(route->type, "asyncio.") && absl::EndsWith(route->type, "EventLoop"));
+}
+
 // A path with the keeper still to be chosen.
 class Namer {
  public:
-  Namer(const PathTree& tree, uint32_t route) {
+  Namer(const PathTree& tree, uint32_t route) : is_of_callbacks_(IsOfCallbacks(tree, route)) {
     for (const uint32_t step : tree.StepsTo(route)) {
       steps_.push_back(&tree.routes()[step]);
       keeper_.path.push_back(LinkOf(*steps_.back()));
@@ -135,6 +159,9 @@ class Namer {
       // Any tensor leads to the eager context, so where the path happens to begin means nothing.
       keeper_.is_users = false;
       keeper_.file = keeper_.function = "";
+    } else if (is_of_callbacks_) {
+      Choose(steps_.size() - 1, std::string(kCallbacks));
+      keeper_.file = "";
     } else if (instance.is_doubtful || (!is_own_part && RoleOf(*steps_.back()) != Role::kKeeper) ||
                root.kind == LinkKind::kOtherMemory || IsInterpreters(root)) {
       return std::nullopt;
@@ -214,9 +241,15 @@ class Namer {
       const std::string& link = keeper_.path[i].name;
       if (link != ".gi_frame" && link != ".cr_frame") name += link;
     }
+    const auto loop = std::find_if(steps_.begin(), steps_.end(), IsEventLoop);
+    if (!keeper_.is_users && loop != steps_.end()) {
+      keeper_.file = "";
+      return Choose(loop - steps_.begin(), "the event loop");
+    }
     Choose(last, std::move(name));
   }
 
+  const bool is_of_callbacks_;
   std::vector<const Route*> steps_;
   Keeper keeper_;
 };
