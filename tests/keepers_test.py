@@ -144,7 +144,8 @@ def test_a_leak_is_found_under_a_larger_pile_from_the_same_line(record, flush, n
         """)
     leak, pile = capture.process()["findings"]
     assert (leak["kind"], leak["kept_by"]["name"], pile["kind"]) == ("leak", name, "bounded")
-    assert leak["bytes_per_iteration"] == pytest.approx(2000, rel=0.3)
+    # Some 70 samples give the rate a standard deviation of 10%.
+    assert leak["bytes_per_iteration"] == pytest.approx(2000, rel=0.4)
     assert pile["live_bytes"] == pytest.approx(50e6, rel=0.25)
 
 

@@ -1,7 +1,6 @@
 #include "interpose/recording/search_schedule.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "capture/loop_choice.h"
@@ -71,6 +70,7 @@ bool SearchSchedule::DueAtPass(const LoopRecord& loop, LoopTraits traits, int64_
                                uint64_t now) {
   outside_ = {};
   outside_since_ = now;
+  lowest_since_search_ = std::min(lowest_since_search_, live_bytes);
   if (!loops_.Resize(std::max<size_t>(loops_.size(), loop.id))) return false;
   Series& series = loops_[loop.id - 1];
   if (MayBePhase(loop) && loop.entries != series.phase && series.passes_at_search == 0) {
@@ -172,7 +172,10 @@ bool SearchSchedule::HasGrown(int64_t live_bytes, int64_t least) const {
             series.late_growth() >= kLeastLateGrowth ||
             (series.growth() >= least && series.recent_growth() >= least / 2));
   };
-  const bool is_known = searches_ != 0 && std::abs(live_bytes - live_at_search_) < least;
+  // A pile may be back at the level that the last search saw, with other blocks.
+  const bool is_known =
+      searches_ != 0 && std::max(live_bytes, live_at_search_) -
+                                std::min(live_bytes, lowest_since_search_) < least;
   return !is_known && (a_phase_grew_ || std::any_of(loops_.begin(), loops_.end(), has_grown) ||
                        (loops_.empty() && has_grown(outside_)));
 }
@@ -223,7 +226,7 @@ SearchSchedule::Searcher* SearchSchedule::SearcherToAbandon() {
 void SearchSchedule::Began(Searcher& searcher, int id, const Pause& pause, int64_t live_bytes) {
   searcher = {id, searches_, nest_};
   ++searches_;
-  live_at_search_ = live_bytes;
+  live_at_search_ = lowest_since_search_ = live_bytes;
   paused_nanos_ += pause.nanos;
   if (pause.page_table_bytes >= largest_pause_.page_table_bytes) largest_pause_ = pause;
 }

@@ -119,6 +119,7 @@ class SearchSchedule {
   uint32_t searches_ = 0;
   uint32_t failures_ = 0;
   int64_t live_at_search_ = 0;
+  int64_t lowest_since_search_ = 0;
   uint64_t paused_nanos_ = 0;
   Pause largest_pause_{};
   uint64_t last_reaping_ = 0;

@@ -96,6 +96,16 @@ TEST(SearchSchedule, GrowthInTheLastPassesIsSearchedAtTheEnd) {
   EXPECT_TRUE(schedule.DueAtEnd(live(3000)));
 }
 
+TEST(SearchSchedule, TheEndIsSearchedUnlessTheLevelHasStoodSinceTheLastSearch) {
+  for (const bool was_emptied : {false, true}) {
+    SearchSchedule schedule;
+    ASSERT_THAT(SearchedPasses(schedule, 3, [](int64_t pass) { return pass * 50 * kMiB; }),
+                ElementsAre(3));
+    if (was_emptied) schedule.DueAtPass({1}, kInFunction, 110 * kMiB, 0);
+    EXPECT_EQ(schedule.DueAtEnd(150 * kMiB), was_emptied);
+  }
+}
+
 TEST(SearchSchedule, ALoopOfThreeBigPassesIsSearched) {
   SearchSchedule schedule;
   EXPECT_THAT(SearchedPasses(schedule, 3, [](int64_t pass) { return pass * 50 * kMiB; }),
