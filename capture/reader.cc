@@ -124,7 +124,7 @@ class Builder {
     const bool in_order =
         points.empty() || (point.clock > points.back().clock && point.nanos >= points.back().nanos);
     const uint64_t sizes = point.rss | point.file_rss | point.own | point.allocator_free |
-                           point.python_arenas | point.peak_rss;
+                           point.python_arenas | point.peak_rss | point.disk_rss;
     if (!Keep(in_order && sizes < kMaxNumber && points.size() < kMaxPoints, point, points)) {
       return false;
     }

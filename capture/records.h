@@ -179,10 +179,13 @@ struct PointRecord {
   uint64_t graphs_deleted = 0;
   uint64_t ops_made = 0;
   uint64_t peak_rss = 0;
-  uint64_t sample_bytes = 0;  // The mean gap between samples of blocks up to 16 KiB, as it is now.
-  uint64_t updates = 0;       // Kernels so far that may have changed a variable.
+  uint64_t sample_bytes = 0;   // The mean gap between samples of blocks up to 16 KiB, as it is now.
+  uint64_t updates = 0;        // Kernels so far that may have changed a variable.
+  uint64_t disk_rss = 0;       // The part of `file_rss` that is on a disk; 0 if it is not known.
+  uint64_t address_space = 0;  // The size of all mappings.
   TFLEAK_RECORD(11, clock, kind, nanos, rss, file_rss, own, allocator_free, python_arenas, steps,
-                graphs_made, graphs_deleted, ops_made, peak_rss, sample_bytes, updates)
+                graphs_made, graphs_deleted, ops_made, peak_rss, sample_bytes, updates, disk_rss,
+                address_space)
 };
 
 enum class LoopKind : uint8_t {

@@ -31,6 +31,7 @@ enum class Rule {
   kCoarseSampling,
   kUnseenGrowth,
   kOutOfMemory,
+  kPagesOfDisk,
   kSmallGrowth,
   kLevel,
 };
@@ -62,6 +63,7 @@ struct Evidence {
   double retained_bytes = 0;  // Freed, and kept by an allocator or a pool.
   double unseen_bytes = 0;    // Steady growth of RSS that is in no block.
   double file_bytes = 0;      // The part of that in the pages of files.
+  double disk_bytes = 0;      // The part of those that is on a disk, if mappings do not pile up.
   double sample_gap = 0;      // The mean bytes between samples; 0 if every block was recorded.
 
   bool may_be_set_up = false;    // There is no loop, and a library grew by itself for a short time.
@@ -83,7 +85,7 @@ inline constexpr EvidenceFigure kEvidenceFigures[] = {
     {"filled", &Evidence::filled_bytes},         {"uneven", &Evidence::uneven_bytes},
     {"rss_growth", &Evidence::rss_growth_bytes}, {"retained", &Evidence::retained_bytes},
     {"unseen", &Evidence::unseen_bytes},         {"sample_gap", &Evidence::sample_gap},
-    {"in_files", &Evidence::file_bytes}};
+    {"in_files", &Evidence::file_bytes},         {"on_disk", &Evidence::disk_bytes}};
 
 }  // namespace tfleak
 

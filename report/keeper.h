@@ -35,6 +35,9 @@ struct Keeper {
   std::string file;              // Of the module or function with that name, if it is known.
   std::string function;          // Whose local the name is, if it is the user's.
 
+  // The place of its items in `path`. Private parts of a library's object may come before them.
+  size_t first_item = 0;
+
   // Its number of items at each search that saw it, oldest first.
   struct Length {
     uint32_t clock;  // Of the capture's last point before the search.

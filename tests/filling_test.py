@@ -1,4 +1,4 @@
-"""Arrays that are allocated whole, and take memory as they are written."""
+"""Arrays that are allocated whole, and mapped files, which take memory as they are written."""
 
 import pytest
 
@@ -109,12 +109,81 @@ def test_a_few_chunks_that_are_filled_in_turn_and_kept_are_a_leak(process_of):
     assert process["findings"][0]["bytes_per_iteration"] == pytest.approx(100_000, rel=0.1)
 
 
-def test_growth_in_a_mapped_file_is_called_that(process_of):
-    process, _ = process_of("""
-    replay = np.memmap(__file__ + ".rows", np.float32, "w+", shape=(500, ROW))
+@pytest.fixture
+def on_disk(tmp_path):
+    if harness.run("stat", "-f", "-c", "%T", tmp_path).stdout.strip() == "tmpfs":
+        pytest.skip("the folder for temporary files is in memory")
+
+
+def host_of(process):
+    return process["loops"][0]["memories"][0]
+
+
+@pytest.mark.parametrize("use", ["rows[row] = 1", "rows[row].sum()"])
+def test_the_pages_of_a_file_on_disk_are_no_growth(process_of, on_disk, use):
+    process, _ = process_of(f"""
+    np.ones((500, ROW), np.float32).tofile(__file__ + ".rows")
+    rows = np.memmap(__file__ + ".rows", np.float32, shape=(500, ROW))
     for row in range(500):
         step(None)
-        replay[row] = 1
+        {use}
+    """)
+    assert (process["verdict"], host_of(process)["rule"]) == ("healthy", "pages-of-disk")
+    assert host_of(process)["evidence"]["on_disk"] == pytest.approx(45e6, rel=0.15)
+
+
+def test_a_leak_is_found_beside_a_file_on_disk(process_of, on_disk):
+    process, _ = process_of("""
+    rows = np.memmap(__file__ + ".rows", np.float32, "w+", shape=(500, 10 * ROW))
+    kept = []
+    for row in range(500):
+        step(None)
+        rows[row] = 1
+        kept.append(rows[row, :ROW].copy())
+    """)
+    assert (process["verdict"], process["findings"][0]["kept_by"]["name"]) == ("leak", "kept")
+
+
+def test_mappings_of_files_that_pile_up_are_not_healthy(process_of):
+    process, _ = process_of("""
+    np.ones(ROW, np.float32).tofile(__file__ + ".rows")
+    shards = []
+    for row in range(500):
+        step(None)
+        shards.append(np.memmap(__file__ + ".rows", np.float32, "r"))
+        shards[-1].sum()
     """)
     assert process["verdict"] == "inconclusive"
-    assert "MB in mapped files" in process["loops"][0]["memories"][0]["reason"]
+    assert "MB in mapped files" in host_of(process)["reason"]
+
+
+def test_a_file_in_memory_that_fills_is_neither_healthy_nor_a_leak(process_of):
+    process, _ = process_of("""
+    rows = np.memmap(open(os.memfd_create("rows"), "r+b"), np.float32, "w+", shape=(500, ROW))
+    for row in range(500):
+        step(None)
+        rows[row] = 1
+    """)
+    assert process["verdict"] == "inconclusive"
+    assert "MB in mapped files" in host_of(process)["reason"]
+
+
+@pytest.mark.parametrize("keep", [True, False])
+def test_shared_memory_that_is_kept_is_a_leak(process_of, keep):
+    process, script = process_of(f"""
+    from multiprocessing import shared_memory
+    batches = []
+    for row in range(300):
+        step(None)
+        batch = shared_memory.SharedMemory(create=True, size=1 << 17)  # culprit
+        batch.unlink()
+        batch.buf[:] = bytes(1 << 17)
+        if {keep}:
+            batches.append(batch)
+    """)
+    assert process["verdict"] == ("leak" if keep else "healthy")
+    if keep:
+        top = process["findings"][0]
+        assert (top["cause"], top["kept_by"]["name"]) == ("mappings-kept", "batches")
+        assert top["location"]["line"] == harness.marked_line(script, "# culprit")
+        assert top["bytes_per_iteration"] == pytest.approx(1 << 17, rel=0.1)

@@ -438,6 +438,33 @@ BACKLOGS = {
     """,
 }
 
+NO_BACKLOGS = {
+    "results of tasks": """
+        import asyncio
+        async def fetch():
+            return chunk()
+        async def main():
+            tasks = []
+            for step in STEPS:
+                op()
+                tasks.append(asyncio.ensure_future(fetch()))
+                await tasks[-1]
+        asyncio.run(main())
+    """,
+    "a library's task that gathers": r"""
+        import asyncio
+        GATHER = "async def gather(items):\n while True: items.append(chunk()); await sleep(0)"
+        library = {"chunk": chunk, "sleep": asyncio.sleep}
+        exec(compile(GATHER, "/lib/site-packages/client.py", "exec"), library)
+        async def main():
+            asyncio.ensure_future(library["gather"]([]))
+            for step in STEPS:
+                op()
+                await asyncio.sleep(0)
+        asyncio.run(main())
+    """,
+}
+
 GARBAGE = """
     class Node:
         def __init__(self):
@@ -462,6 +489,30 @@ MISSING_FREE = """
 """
 
 LIMITED = {
+    "queue": """
+        import queue
+        replay = queue.Queue(1000)
+        for step in STEPS:
+            op()
+            replay.put(chunk())
+    """,
+    "asyncio's queue": """
+        import asyncio
+        async def main():
+            replay = asyncio.Queue(1000)
+            for step in STEPS:
+                op()
+                await replay.put(chunk())
+        asyncio.run(main())
+    """,
+    "multiprocessing's queue": """
+        import multiprocessing
+        replay = multiprocessing.Queue(1000)
+        replay.cancel_join_thread()
+        for step in STEPS:
+            op()
+            replay.put(chunk())
+    """,
     "deque": """
         replay = collections.deque(maxlen=1000)
         for step in STEPS:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import sysconfig
 import textwrap
 import time
 from pathlib import Path
@@ -66,11 +67,35 @@ def test_tasks_that_wait_are_a_backlog(record, interpreter, name):
     assert (top["cause"], top["kept_by"]["name"]) == ("work-backlog", name)
 
 
+@pytest.mark.parametrize("name", cases.NO_BACKLOGS)
+def test_tasks_that_have_ended_or_are_only_one_are_no_backlog(record, name):
+    assert record(cases.NO_BACKLOGS[name]).process()["findings"][0]["cause"] == "python-objects"
+
+
 @pytest.mark.parametrize("container", cases.LIMITED)
 def test_a_limit_gives_a_ceiling(record, interpreter, container):
-    keeper = keeper_of(record(cases.LIMITED[container], interpreter=interpreter))
-    assert keeper["name"] == "replay"
+    process = record(cases.LIMITED[container], interpreter=interpreter).process()
+    keeper = process["findings"][0]["kept_by"]
+    assert (process["verdict"], keeper["name"].split(".")[0]) == ("bounded", "replay")
     assert keeper["ceiling_bytes"] == pytest.approx(1000 * 100000, rel=0.25)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "verdict"),
+    [("1000", "bounded"), ("10**8, len", "bounded"), ("float('inf')", "leak")],
+)
+def test_the_limit_of_cachetools_is_read_in_any_unit(record, arguments, verdict):
+    process = record(f"""
+        sys.path.append({sysconfig.get_path("purelib")!r})
+        import cachetools
+        cache = cachetools.LRUCache({arguments})
+        for step in STEPS:
+            op()
+            cache[step] = chunk()
+        """).process()
+    assert process["verdict"] == verdict
+    if verdict == "bounded":
+        assert process["findings"][0]["kept_by"]["ceiling_bytes"] == pytest.approx(1e8, rel=0.25)
 
 
 def test_two_containers_filled_by_one_line_are_two_keepers(record):

@@ -1,10 +1,13 @@
 // Direct mappings. glibc's malloc and thread stacks do not come this way; other allocators do,
 // while they hold their locks, and must be let through untouched.
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdarg>
 
 #include "interpose/hooks/arrow.h"
@@ -14,6 +17,7 @@
 #include "interpose/system/loaded_module.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
+#include "interpose/system/thread_state.h"
 
 namespace tfleak {
 namespace {
@@ -48,6 +52,17 @@ bool IsPythonArena(const void* caller, int flags) {
   return module && module->Contains(AddressOf(caller));
 }
 
+// As multiprocessing.shared_memory and memfd_create make. Only a file in memory knows of seals. One
+// that has pages already is not new memory; setting a size by a write gives it one.
+bool IsNewFileInMemory(int protection, int flags, int file) {
+  constexpr int kBlocksPerPage = kPageBytes / 512;
+  const ScopedValue error(errno, errno);
+  struct stat status {};
+  return (flags & MAP_SHARED) != 0 && (protection & PROT_WRITE) != 0 &&
+         syscall(SYS_fcntl, file, F_GET_SEALS) >= 0 && syscall(SYS_fstat, file, &status) == 0 &&
+         status.st_blocks <= kBlocksPerPage;
+}
+
 void* Map(const void* caller, void* hint, size_t size, int protection, int flags, int file,
           off_t offset) {
   void* address =
@@ -55,13 +70,14 @@ void* Map(const void* caller, void* hint, size_t size, int protection, int flags
           ? next_mmap(hint, size, protection, flags, file, offset)
           : reinterpret_cast<void*>(syscall(SYS_mmap, hint, size, protection, flags, file, offset));
   if (address == MAP_FAILED || IsAllocatorCode(AddressOf(caller))) return address;
-  if ((flags & MAP_ANONYMOUS) == 0 || IsPythonArena(caller, flags)) {
+  const bool is_file = (flags & MAP_ANONYMOUS) == 0;
+  if (is_file ? !IsNewFileInMemory(protection, flags, file) : IsPythonArena(caller, flags)) {
     Forget(caller, address, size);
   } else if (const RecorderLock recorder; recorder) {
     const Domain domain = this_thread.in_pool         ? Domain::kPoolReserve
                           : (flags & MAP_SHARED) != 0 ? Domain::kSharedMapping
                                                       : Domain::kMapping;
-    recorder->Mapped(AddressOf(address), WholePages(size), domain);
+    recorder->Mapped(AddressOf(address), WholePages(size), domain, is_file);
     if (size >= kLeastArena) NoticeArena(AddressOf(caller));
   }
   return address;

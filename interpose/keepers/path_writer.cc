@@ -4,6 +4,7 @@
 #include "capture/strings.h"
 #include "interpose/keepers/fault_guard.h"
 #include "interpose/keepers/native_search.h"
+#include "interpose/keepers/python_containers.h"
 #include "interpose/keepers/python_names.h"
 #include "interpose/keepers/python_objects.h"
 
@@ -100,7 +101,9 @@ void PathWriter::DescribeBlock(uint32_t id, LinkRecord& link) {
     link.type = Intern(NameType(TypeOf(object)).view());
     type_names_.Set(TypeOf(object), link.type);
   }
-  MeasureContainer(object, link);
+  uint32_t owner = ParentOf(id);
+  while (owner != 0 && IsPlumbing(owner)) owner = ParentOf(owner);
+  MeasureContainer(object, graph_[owner].is_object ? graph_.ObjectOf(owner) : 0, link);
 }
 
 void PathWriter::DescribeRoot(const Root& root, LinkRecord& link) {

@@ -14,13 +14,6 @@ constexpr size_t kMostAttributes = 4096;
 constexpr size_t kMostNamedKeys = 32;
 constexpr size_t kMostNamedIndexes = 8;
 
-constexpr std::string_view kDeque = "collections.deque";
-constexpr std::string_view kLruCache = "functools._lru_cache_wrapper";
-
-bool IsSet(uintptr_t object) {
-  return IsInstanceOfNamed(object, "set") || IsInstanceOfNamed(object, "frozenset");
-}
-
 // Python interns the names and the word-like literals of source code, but not text that is read or
 // built as the program runs.
 bool IsWordOfSource(uintptr_t key) {
@@ -42,21 +35,10 @@ uintptr_t KeyOf(uintptr_t dict, uintptr_t object, size_t most_items) {
   return found;
 }
 
-// From 3.11 an instance has only an array of values until someone asks for its dict.
 uintptr_t InlineAttributeOf(uintptr_t owner, uintptr_t object) {
-  const ObjectLayout& layout = *python_api.layout;
-  if (layout.type_shared_keys < 0 || !Has(owner, kManagedDict)) return 0;
-  uintptr_t values = 0;
-  if (layout.minor == 11) values = Load(owner - 32);
-  if (layout.minor == 12 && Load(owner - 24) % 2 != 0) values = Load(owner - 24) + 1;
-  if (layout.minor >= 13 && Has(owner, kInlineValues)) {
-    values = owner + BasicSizeOfType(TypeOf(owner)) + 8;
-  }
-  const uintptr_t keys = Load(TypeOf(owner) + layout.type_shared_keys);
-  if (values == 0 || keys == 0) return 0;
-  const uintptr_t entries = keys + 32 + (uintptr_t{1} << Load<uint8_t>(keys + 9));
-  for (size_t i = 0; i < Load(keys + 24); ++i) {
-    if (Load(values + 8 * i) == object) return Load(entries + 16 * i);
+  const InlineAttributes attributes(owner);
+  for (size_t i = 0; i < attributes.size(); ++i) {
+    if (attributes.value(i) == object) return attributes.name(i);
   }
   return 0;
 }
@@ -153,8 +135,7 @@ LinkKind NameReference(uintptr_t owner, uintptr_t object, Name& name) {
       if (TupleItem(owner, i) == object) return named("[", i, "]");
     }
   }
-  const bool is_container =
-      Has(owner, kListType | kTupleType) || IsSet(owner) || IsInstanceOfNamed(owner, kDeque);
+  const bool is_container = Has(owner, kListType | kTupleType) || IsSet(owner) || IsDeque(owner);
   return is_container ? LinkKind::kItem : LinkKind::kInternal;
 }
 
@@ -173,25 +154,6 @@ LinkKind NameClosureCell(uintptr_t function, uintptr_t cell, Name& name) {
     return LinkKind::kNamed;
   }
   return LinkKind::kInternal;
-}
-
-void MeasureContainer(uintptr_t object, LinkRecord& link) {
-  constexpr uintptr_t kSetUsed = 24;
-  constexpr uintptr_t kDequeLimit = 64;
-  // Both limits are -1 where there is none.
-  if (Has(object, kListType | kTupleType | kDictType)) {
-    link.items = SizeOf(object) + 1;
-  } else if (IsSet(object)) {
-    link.items = Load(object + kSetUsed) + 1;
-  } else if (IsInstanceOfNamed(object, kDeque)) {
-    link.items = SizeOf(object) + 1;
-    link.most_items = Load(object + kDequeLimit) + 1;
-  } else if (IsInstanceOfNamed(object, kLruCache)) {
-    const uintptr_t cache = Load(object + python_api.layout->lru_cache_dict);
-    if (!Has(cache, kDictType)) return;
-    link.items = SizeOf(cache) + 1;
-    link.most_items = Load(object + python_api.layout->lru_cache_limit) + 1;
-  }
 }
 
 }  // namespace tfleak

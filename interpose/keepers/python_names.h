@@ -30,9 +30,6 @@ LinkKind NameAttribute(uintptr_t dict, uintptr_t object, Name& name);
 // The same for a cell of a function's closure.
 LinkKind NameClosureCell(uintptr_t function, uintptr_t cell, Name& name);
 
-// Sets `items` and `most_items`, if the object is a container.
-void MeasureContainer(uintptr_t object, LinkRecord& link);
-
 }  // namespace tfleak
 
 #endif  // TFLEAK_INTERPOSE_KEEPERS_PYTHON_NAMES_H_

@@ -39,6 +39,7 @@ bool BindPythonApi() {
   const bool bound =
       bind(api.take_gil, "PyGILState_Ensure") && bind(api.release_gil, "PyGILState_Release") &&
       bind(api.modules, "PyImport_GetModuleDict") && bind(api.next_item, "PyDict_Next") &&
+      bind(api.integer_value, "PyLong_AsLongLongAndOverflow") &&
       bind(api.first_interpreter, "PyInterpreterState_Head") &&
       bind(api.next_interpreter, "PyInterpreterState_Next") &&
       bind(api.first_thread, "PyInterpreterState_ThreadHead") &&
@@ -85,6 +86,20 @@ uintptr_t AttributesOf(uintptr_t object) {
     dict = Load(object + offset);
   }
   return dict != 0 && dict % 2 == 0 && Has(dict, kDictType) ? dict : 0;
+}
+
+InlineAttributes::InlineAttributes(uintptr_t object) {
+  const ObjectLayout& layout = *python_api.layout;
+  if (layout.type_shared_keys < 0 || !Has(object, kManagedDict)) return;
+  if (layout.minor == 11) values_ = Load(object - 32);
+  if (layout.minor == 12 && Load(object - 24) % 2 != 0) values_ = Load(object - 24) + 1;
+  if (layout.minor >= 13 && Has(object, kInlineValues)) {
+    values_ = object + BasicSizeOfType(TypeOf(object)) + 8;
+  }
+  const uintptr_t keys = Load(TypeOf(object) + layout.type_shared_keys);
+  if (values_ == 0 || keys == 0) return;
+  entries_ = keys + 32 + (uintptr_t{1} << Load<uint8_t>(keys + 9));
+  size_ = Load(keys + 24);
 }
 
 uintptr_t ItemOf(uintptr_t dict, std::string_view key) {

@@ -40,6 +40,7 @@ struct PythonApi {
   uintptr_t (*next_interpreter)(uintptr_t interpreter);
   uintptr_t (*first_thread)(uintptr_t interpreter);
   uintptr_t (*next_thread)(uintptr_t thread);
+  int64_t (*integer_value)(uintptr_t integer, int* overflow);
   int (*context_value)(uintptr_t variable, uintptr_t otherwise, uintptr_t* value);
   const void* context_variable_type;
   const void* type_type;
@@ -92,6 +93,10 @@ bool IsInstance(uintptr_t object, const void* type);
 // Whether its type, or a base of that, has this tp_name.
 bool IsInstanceOfNamed(uintptr_t object, std::string_view type_name);
 std::string_view NameOfType(uintptr_t type);
+inline bool IsSet(uintptr_t object) {
+  return IsInstanceOfNamed(object, "set") || IsInstanceOfNamed(object, "frozenset");
+}
+inline bool IsDeque(uintptr_t object) { return IsInstanceOfNamed(object, "collections.deque"); }
 inline bool IsThreadLocal(uintptr_t object) { return IsInstanceOfNamed(object, "_thread._local"); }
 
 // A str in UTF-8, valid until the next call. Empty for anything else.
@@ -101,6 +106,21 @@ std::string_view TextOf(uintptr_t string);
 uintptr_t AttributesOf(uintptr_t object);
 // The value for a key that is a str, or 0.
 uintptr_t ItemOf(uintptr_t dict, std::string_view key);
+
+// From 3.11 an instance has only an array of values until someone asks for its dict.
+class InlineAttributes {
+ public:
+  explicit InlineAttributes(uintptr_t object);
+
+  size_t size() const { return size_; }
+  uintptr_t name(size_t index) const { return Load(entries_ + 16 * index); }
+  uintptr_t value(size_t index) const { return Load(values_ + 8 * index); }
+
+ private:
+  size_t size_ = 0;
+  uintptr_t entries_ = 0;
+  uintptr_t values_ = 0;
+};
 
 template <typename Visit>
 void ForEachItem(uintptr_t dict, Visit visit) {

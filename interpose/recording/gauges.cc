@@ -22,6 +22,15 @@ constexpr int64_t kLongestTurn = Allowance::kLongestTurn;
 constexpr uint64_t kNotableRssShare = 24;
 // The recorder knows its own memory only to a few pages.
 constexpr int64_t kLeastMove = 16 << 10;
+// Only a slower file tells the pages of a disk from those of shared memory.
+constexpr int64_t kLeastMoveOfFiles = 2 << 20;
+
+// 0 before Linux 4.5.
+__attribute__((noinline)) uint64_t ReadDiskRss() {
+  char buffer[2048];
+  std::string_view text = After(ReadFile("/proc/self/status", buffer, sizeof buffer), "RssFile:");
+  return TakeNumber(text) * 1024;
+}
 
 uint64_t PythonArenaBytes() { return std::max<int64_t>(counters.python_arena_bytes, 0); }
 
@@ -49,6 +58,8 @@ void Gauges::Measure(uint64_t now, bool routine, Mappings& mappings, PointRecord
     Read(now, point.kind == PointKind::kScriptEnd, mappings);
   point.rss = rss_;
   point.file_rss = file_rss_;
+  point.disk_rss = disk_rss_;
+  point.address_space = address_space_;
   point.own = own_;
   point.peak_rss = peak_rss_ = std::max(peak_rss_, rss_ - own_);
   point.python_arenas = PythonArenaBytes();
@@ -115,10 +126,14 @@ void Gauges::ReadRss() {
   const int64_t size = syscall(SYS_pread64, file, buffer, sizeof buffer, 0);
   if (size > 0) {  // Else the job has no descriptor to spare, and the last figures stand.
     std::string_view text(buffer, size);
-    TakeNumber(text);
+    address_space_ = TakeNumber(text) * kPageBytes;
     rss_ = TakeNumber(text) * kPageBytes;
     file_rss_ = TakeNumber(text) * kPageBytes;
   }
+  if (std::abs(static_cast<int64_t>(file_rss_ - file_rss_when_divided_)) < kLeastMoveOfFiles)
+    return;
+  file_rss_when_divided_ = file_rss_;
+  disk_rss_ = ReadDiskRss();
 }
 
 uint64_t MemoryLimit() {

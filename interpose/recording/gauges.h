@@ -51,6 +51,9 @@ class Gauges {
   Allowance for_all_mappings_{2000, 4000000};
   uint64_t rss_ = 0;
   uint64_t file_rss_ = 0;
+  uint64_t disk_rss_ = 0;
+  uint64_t file_rss_when_divided_ = 0;
+  uint64_t address_space_ = 0;
   uint64_t own_ = 0;
   // A bit for each of the last readings, set if the job's RSS moved. A loop has as many marks in
   // each doubling of its passes, so growth that comes in steps is seen on time.

@@ -16,23 +16,25 @@ constexpr uintptr_t kMostWindows = 256;
 
 }  // namespace
 
-void Mappings::Add(uintptr_t begin, size_t size, uint32_t context) {
+void Mappings::Add(uintptr_t begin, size_t size, uint32_t context, bool is_file) {
   Remove(begin, size);
   if (mappings_.size() - gaps_ < kMost && context != 0 && size != 0)
-    Place(begin, begin + size, context);
+    Place({begin, begin + size, 0, context, 0, is_file});
 }
 
 // The range holds nothing but gaps. They move to its end, so that none lies inside a mapping.
-void Mappings::Place(uintptr_t begin, uintptr_t end, uint32_t context) {
+void Mappings::Place(const Mapping& mapping) {
+  const uintptr_t begin = mapping.begin;
+  const uintptr_t end = mapping.end;
   size_t at = FirstBelow(end);
   for (; at < mappings_.size() && mappings_[at].begin >= begin; ++at) mappings_[at] = {end, end};
   const auto is_gap = [&](size_t i) { return i < mappings_.size() && mappings_[i].context == 0; };
   if (is_gap(at - 1) || is_gap(at)) {
-    mappings_[is_gap(at - 1) ? at - 1 : at] = {begin, end, 0, context};
+    mappings_[is_gap(at - 1) ? at - 1 : at] = mapping;
     --gaps_;
   } else if (mappings_.Push({})) {
     std::copy_backward(mappings_.begin() + at, mappings_.end() - 1, mappings_.end());
-    mappings_[at] = {begin, end, 0, context};
+    mappings_[at] = mapping;
   }
   if (new_.size() < kMost && (new_.empty() || new_.back() != begin)) new_.Push(begin);
 }
@@ -58,13 +60,13 @@ uint32_t Mappings::Remove(uintptr_t begin, size_t size) {
     if (mapping.context == 0) continue;
     SetResident(mapping, 0);
     context = mapping.context;
-    if (mapping.end > end) above = {end, mapping.end, 0, context};
-    if (mapping.begin < begin) below = {mapping.begin, begin, 0, context};
+    if (mapping.end > end) above = {end, mapping.end, 0, context, 0, mapping.is_file};
+    if (mapping.begin < begin) below = {mapping.begin, begin, 0, context, 0, mapping.is_file};
     mapping = {mapping.begin, mapping.begin};
     ++gaps_;
   }
   for (const Mapping& rest : {below, above}) {
-    if (rest.context != 0) Place(rest.begin, rest.end, rest.context);
+    if (rest.context != 0) Place(rest);
   }
   if (gaps_ > mappings_.size() / 2 + 16) {
     mappings_.RemoveIf([](const Mapping& mapping) { return mapping.context == 0; });
@@ -136,6 +138,7 @@ void Mappings::MeasureInTurn(uint64_t deadline) {
 // Returns whether the resident size has changed.
 bool Mappings::Update(Mapping& mapping) {
   constexpr uintptr_t kWindow = Residency::kWindow;
+  if (mapping.is_file && mapping.looks >= kLooksWhileNew) return false;
   const uintptr_t begin = PageDown(mapping.begin);
   const uintptr_t end = PageUp(mapping.end);
   const uintptr_t scale = (end - begin) / kWindow / kMostWindows + 1;
@@ -152,6 +155,7 @@ void Mappings::SetResident(Mapping& mapping, uint64_t resident) {
   history_.Died(mapping.context, mapping.birth, {mapping.resident, 0}, this_thread.collecting);
   history_.Born(mapping.context, {resident, 0});
   resident_bytes_ += resident - mapping.resident;
+  if (mapping.is_file) file_bytes_ += resident - mapping.resident;
   mapping.resident = resident;
   mapping.birth = history_.clock();
 }

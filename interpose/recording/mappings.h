@@ -1,6 +1,6 @@
-// Anonymous mappings and pool regions. They count by what is resident, as programs map far more
-// than they touch; the kernel is asked about a few at each point, within a budget of time.
-// Does not call malloc. Not thread safe.
+// Anonymous mappings, new files in memory and pool regions. They count by what is resident, as
+// programs map far more than they touch; the kernel is asked about a few at each point, within a
+// budget of time. Does not call malloc. Not thread safe.
 
 #ifndef TFLEAK_INTERPOSE_RECORDING_MAPPINGS_H_
 #define TFLEAK_INTERPOSE_RECORDING_MAPPINGS_H_
@@ -20,8 +20,9 @@ class Mappings {
 
   explicit Mappings(History& history) : history_(history) {}
 
-  // Replaces whatever was in the range.
-  void Add(uintptr_t begin, size_t size, uint32_t context);
+  // Replaces whatever was in the range. A file counts by what it gets while its mapping is new:
+  // one that fills later has a size, and so a limit.
+  void Add(uintptr_t begin, size_t size, uint32_t context, bool is_file = false);
   // Returns the context of a mapping that was in the range, or 0.
   uint32_t Remove(uintptr_t begin, size_t size);
   // Removes the whole mapping that holds the address.
@@ -44,6 +45,7 @@ class Mappings {
 
   bool has_new() const { return !new_.empty(); }
   uint64_t resident_bytes() const { return resident_bytes_; }
+  uint64_t file_bytes() const { return file_bytes_; }  // A part of those.
 
   // Calls `visit(begin, end, context, birth, resident)` for each mapping.
   template <typename Visit>
@@ -62,6 +64,7 @@ class Mappings {
     uint64_t resident;
     uint32_t context;
     uint32_t birth;  // Of `resident`: a change counts as a death and a birth.
+    bool is_file;
     uint8_t looks;   // While it is new.
     uint8_t pause;   // A large one is skipped for so many readings,
     uint8_t paused;  // of which so many have passed.
@@ -69,7 +72,7 @@ class Mappings {
 
   size_t FirstBelow(uintptr_t end) const;
   Mapping* Find(uintptr_t address) const;
-  void Place(uintptr_t begin, uintptr_t end, uint32_t context);
+  void Place(const Mapping& mapping);
   bool Update(Mapping& mapping);
   void SetResident(Mapping& mapping, uint64_t resident);
 
@@ -83,6 +86,7 @@ class Mappings {
   size_t next_ = 0;
   size_t turns_owed_ = 0;
   uint64_t resident_bytes_ = 0;
+  uint64_t file_bytes_ = 0;
   Residency residency_;
 };
 

@@ -119,8 +119,9 @@ void Recorder::RegionBorn(uintptr_t address, size_t size) {
   mappings_.Add(address, size, context);
 }
 
-void Recorder::Mapped(uintptr_t address, size_t size, Domain domain) {
-  if (phase_ == Phase::kRunning) mappings_.Add(address, size, CurrentContext(domain, nullptr));
+void Recorder::Mapped(uintptr_t address, size_t size, Domain domain, bool is_file) {
+  if (phase_ == Phase::kRunning)
+    mappings_.Add(address, size, CurrentContext(domain, nullptr), is_file);
 }
 
 void Recorder::Revive(uintptr_t key, Sample sample) {
@@ -214,7 +215,7 @@ BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
     if (decision.between && settings_.collect_between) RequestPendingWork(kCollectGarbage);
     if (search_schedule_.AsksForLastPass(loop, traits))
       search_schedule_.ExpectLastPass(loop, running_loops_.PassesLeft(loop));
-    if (settings_.keepers && search_schedule_.DueAtPass(loop, traits, live_bytes_, now))
+    if (settings_.keepers && search_schedule_.DueAtPass(loop, traits, live_bytes(), now))
       begun.between |= kSearch;
   }
   if (mark_count != 0) AddPoint(PointKind::kOrdinary, last_mark_ = now, routine);
@@ -313,7 +314,7 @@ void Recorder::MeasureByTime(uint64_t now) {
   AddPoint(PointKind::kOrdinary, now);
   Sync(now);
   if (output_.disk_is_slow() && !output_.has_thread()) RequestPendingWork(kStartFileThread);
-  if (settings_.keepers && search_schedule_.DueAtPoint(live_bytes_, now))
+  if (settings_.keepers && search_schedule_.DueAtPoint(live_bytes(), now))
     RequestPendingWork(kSearchKeepers);
 }
 

@@ -62,7 +62,7 @@ class Recorder {
   // reserve.
   void BornInArena(uintptr_t address, size_t size, Weight weight, std::string_view pool);
   TFLEAK_RARE void RegionBorn(uintptr_t address, size_t size);
-  void Mapped(uintptr_t address, size_t size, Domain domain);
+  void Mapped(uintptr_t address, size_t size, Domain domain, bool is_file);
   // Gives the sample, or one with no context.
   Sample Died(uintptr_t key);
   // Takes Died back.
@@ -110,7 +110,8 @@ class Recorder {
   // Measures a point now, and returns its clock.
   uint32_t MeasureNow();
   const Settings& settings() const { return settings_; }
-  int64_t live_bytes() const { return live_bytes_; }
+  // In all that a search could find the keepers of.
+  int64_t live_bytes() const { return live_bytes_ + static_cast<int64_t>(mappings_.file_bytes()); }
   SearchSchedule& search_schedule() { return search_schedule_; }
   Writer& writer() { return writer_; }
   Catalog& catalog() { return writer_.catalog(); }

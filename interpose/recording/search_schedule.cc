@@ -174,8 +174,8 @@ bool SearchSchedule::HasGrown(int64_t live_bytes, int64_t least) const {
   };
   // A pile may be back at the level that the last search saw, with other blocks.
   const bool is_known =
-      searches_ != 0 && std::max(live_bytes, live_at_search_) -
-                                std::min(live_bytes, lowest_since_search_) < least;
+      searches_ != 0 &&
+      std::max(live_bytes, live_at_search_) - std::min(live_bytes, lowest_since_search_) < least;
   return !is_known && (a_phase_grew_ || std::any_of(loops_.begin(), loops_.end(), has_grown) ||
                        (loops_.empty() && has_grown(outside_)));
 }

@@ -32,6 +32,10 @@ bool Below(S s, std::string_view parts) {
   return s.keeper != nullptr &&
          PathHas(*s.keeper, s.keeper->link + 1, s.keeper->path.size(), parts);
 }
+bool InItems(S s, std::string_view parts) {
+  return s.keeper != nullptr &&
+         PathHas(*s.keeper, s.keeper->first_item, s.keeper->path.size(), parts);
+}
 bool OnPath(S s, std::string_view parts) { return Above(s, parts) || Below(s, parts); }
 bool UserKeeps(S s, std::string_view parts) {
   return Below(s, parts) && IsUsersContainer(*s.keeper);
@@ -82,6 +86,12 @@ bool IsUnreferenced(S s) {
 bool HasNativeKeeper(S s) {
   return s.keeper != nullptr && s.keeper->link < s.keeper->path.size() &&
          !s.keeper->path[s.keeper->link].is_python;
+}
+
+// No Python object is on the way, so it is no tensor of the program's.
+bool IsInTableOfHandles(S s) {
+  return HasNativeKeeper(s) && s.keeper->link == 0 && Above(s, "tensorflow") &&
+         PathHas(*s.keeper, 1, 2, "tensorflow::TensorHandle");
 }
 
 constexpr char kRegistries[] = "_py_funcs|FuncRegistry|GeneratorState";
@@ -141,8 +151,8 @@ constexpr Cause kKeeperCauses[] = {
      "is done with."},
     {"work-backlog", Cause::kData,
      [](S s, F) {
-       return Below(s, "thread._WorkItem|process._WorkItem") ||
-              (Below(s, "_asyncio.Task") && Below(s, ".<locals>."));
+       return InItems(s, "thread._WorkItem|process._WorkItem") ||
+              (InItems(s, "_asyncio.Task") && InItems(s, ".<locals>."));
      },
      "*",
      "Tasks are submitted faster than they end, and {} keeps those that wait, with their "
@@ -268,7 +278,10 @@ constexpr Cause kLibraryCauses[] = {
      "Tables, queues or variables are created or filled on every pass and never released.",
      "Create them once and reuse them; a named one stays in the resource manager until the end."},
     {"scalar-cache", Cause::kStore,
-     [](S s, F f) { return s.Has(kScalarCache) || (f.caches_scalars && s.Has(kConversion)); },
+     [](S s, F f) {
+       return s.Has(kScalarCache) ||
+              (s.Has(kConversion) && (f.caches_scalars || IsInTableOfHandles(s)));
+     },
      "TensorHandle",
      "Eager mode keeps a tensor for every distinct Python number that is passed to an op.",
      "Pass a NumPy array, np.array(x, np.float32), or compute the value with TensorFlow ops."},

@@ -42,6 +42,18 @@ TEST(Causes, CachesNeedTheirOwnEvidence) {
   EXPECT_EQ(NameOf(kOneDnn), "onednn-cache");
 }
 
+TEST(Causes, HandlesInAStaticTableOfTensorFlowsAreItsScalars) {
+  Keeper table{Keeper::Kind::kContainer,
+               "",
+               "native container",
+               {{"a static variable of _pywrap_tensorflow.so"}, {"", "tensorflow::TensorHandle"}}};
+  Signs made;
+  made.keeper = &table;
+  EXPECT_EQ(NameOf(kConversion | kTensor, nullptr, made), "scalar-cache");
+  table.path[0].name = "a static variable of libplugin.so";
+  EXPECT_EQ(NameOf(kConversion | kTensor, nullptr, made), "tensors-kept");
+}
+
 Keeper UsersList(const std::string& item_type) {
   return {
       Keeper::Kind::kContainer, "kept", "list", {{"kept", "list"}, {"[...]", item_type}}, 0, true};

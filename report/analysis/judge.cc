@@ -95,8 +95,14 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
   const Shape shape = FindShape(loop.x, unseen, loop.warm);
   if (!shape.grows() || shape.rise <= (rss.back() - rss[shape.from]) / 2) return;
   evidence.unseen_bytes = shape.rise;
-  const Series files = loop.Gauge(profile.contexts.capture, &PointRecord::file_rss);
-  evidence.file_bytes = std::clamp(files.back() - files[shape.from], 0.0, shape.rise);
+  const auto rise_of = [&](uint64_t PointRecord::*gauge) {
+    const Series levels = loop.Gauge(profile.contexts.capture, gauge);
+    return std::clamp(levels.back() - levels[shape.from], 0.0, shape.rise);
+  };
+  evidence.file_bytes = rise_of(&PointRecord::file_rss);
+  // Files that are mapped and never closed are a leak, wherever their pages are.
+  if (rise_of(&PointRecord::address_space) < evidence.file_bytes / 2)
+    evidence.disk_bytes = rise_of(&PointRecord::disk_rss);
 }
 
 bool IsPythonWithoutLoop(const Profile& profile, double within_seconds) {

@@ -18,14 +18,17 @@ struct Row {
 
 bool Leaks(E e) { return e.steady_bytes >= kLeastLeak; }
 
+// The kernel drops a disk's pages when it needs the memory.
+double LastingRss(E e) { return e.rss_growth_bytes - e.disk_bytes; }
+
 // A store's churn leaves freed memory behind, and a store may sit in memory that was freed before.
 bool FilledIsMostOfRss(E e) {
   return e.filled_bytes >=
-         std::max({kLeastStore, e.retained_bytes, (e.rss_growth_bytes - e.retained_bytes) / 2});
+         std::max({kLeastStore, e.retained_bytes, (LastingRss(e) - e.retained_bytes) / 2});
 }
 
 bool RetainedIsMostOfRss(E e) {
-  return e.retained_bytes > 0 && e.retained_bytes >= (e.rss_growth_bytes - e.filled_bytes) / 2;
+  return e.retained_bytes > 0 && e.retained_bytes >= (LastingRss(e) - e.filled_bytes) / 2;
 }
 
 constexpr Row kRules[] = {
@@ -56,11 +59,12 @@ constexpr Row kRules[] = {
     {{Rule::kBlindSpot, Verdict::kInconclusive}, [](E e) { return e.blind_spot; }},
     {{Rule::kCoarseSampling, Verdict::kInconclusive},
      [](E e) {
-       return kSamplesToNotice * e.sample_gap > kMostUnnoticed && e.rss_growth_bytes >= kLeastLeak;
+       return kSamplesToNotice * e.sample_gap > kMostUnnoticed && LastingRss(e) >= kLeastLeak;
      }},
     {{Rule::kUnseenGrowth, Verdict::kInconclusive},
-     [](E e) { return e.unseen_bytes >= kMostUnnoticed; }},
+     [](E e) { return e.unseen_bytes - e.disk_bytes >= kMostUnnoticed; }},
     {{Rule::kOutOfMemory, Verdict::kInconclusive}, [](E e) { return e.ran_out; }},
+    {{Rule::kPagesOfDisk, Verdict::kHealthy}, [](E e) { return e.disk_bytes >= kMostUnnoticed; }},
     {{Rule::kSmallGrowth, Verdict::kHealthy}, [](E e) { return e.steady_bytes > 0; }},
     {{Rule::kLevel, Verdict::kHealthy}, [](E) { return true; }},
 };

@@ -132,6 +132,7 @@ class Namer {
       keeper_.path.push_back(LinkOf(*steps_.back()));
     }
     const Route& root = *steps_[0];
+    keeper_.first_item = steps_.size();
     const bool is_code = root.kind <= LinkKind::kTemporary;
     keeper_.is_users =
         root.kind == LinkKind::kUserVariable ||

@@ -110,17 +110,24 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
           "With a sample every ", FormatBytes(evidence.sample_gap),
           ", a leak could have gone unseen. Set TFLEAK_SAMPLE_BYTES=32KiB, or run with --exact.");
     case Rule::kUnseenGrowth:
-      if (evidence.file_bytes > evidence.unseen_bytes / 2) {
+      if (evidence.file_bytes - evidence.disk_bytes >
+          (evidence.unseen_bytes - evidence.disk_bytes) / 2) {
         return absl::StrCat(
-            "RSS keeps growing, by ", FormatBytes(evidence.file_bytes),
-            " in mapped files. That is harmless if they are on a disk, as with np.memmap, since "
-            "the kernel can drop their pages. Those in /dev/shm stay until they are unlinked.");
+            "RSS keeps growing, by ", FormatBytes(evidence.file_bytes - evidence.disk_bytes),
+            " in mapped files. Look for mappings that are never closed, and for files in "
+            "/dev/shm, whose pages stay until they are unlinked.");
       }
-      return absl::StrCat("RSS keeps growing, by ", FormatBytes(evidence.unseen_bytes),
+      return absl::StrCat("RSS keeps growing, by ",
+                          FormatBytes(evidence.unseen_bytes - evidence.disk_bytes),
                           " that is in no block that tfleak saw. Look for threads that never end "
                           "and mapped files, or run with --exact.");
     case Rule::kOutOfMemory:
       return "Nothing grew from pass to pass, but the job ran out of memory.";
+    case Rule::kPagesOfDisk:
+      return absl::StrCat(
+          "RSS grew by ", FormatBytes(evidence.disk_bytes),
+          " in mapped files that are on a disk, as with np.memmap. The kernel drops "
+          "those pages when it needs the memory.");
     case Rule::kSmallGrowth:
       return absl::StrCat("A little grows steadily, ", FormatBytes(judgement.steady_rate.value),
                           " ", PerPass(loop),
