@@ -67,7 +67,7 @@ struct Evidence {
   double sample_gap = 0;      // The mean bytes between samples; 0 if every block was recorded.
 
   bool may_be_set_up = false;    // There is no loop, and a library grew by itself for a short time.
-  bool may_be_turnover = false;  // New blocks may only replace some from before an attach.
+  bool may_be_turnover = false;  // New blocks may only replace older ones.
   bool unhooked_pool = false;    // A pool grew whose blocks were not seen.
   bool blind_spot = false;       // The recorder said that some memory went unseen.
   bool ran_out = false;          // The job died because this memory was full.

@@ -174,6 +174,69 @@ def test_a_leak_is_found_under_a_larger_pile_from_the_same_line(record, flush, n
     assert pile["live_bytes"] == pytest.approx(50e6, rel=0.25)
 
 
+FILLED = "kept = [bytearray(100001) for _ in range(400)]\n"
+
+
+@pytest.mark.parametrize(
+    "replace",
+    ["kept[step] = chunk()", "kept.append(chunk()); del kept[0]", "kept = kept[1:] + [chunk()]"],
+)
+def test_a_full_buffer_whose_items_are_replaced_does_not_leak(record, replace):
+    source = f"{FILLED}for step in range(300): op(); {replace}"
+    assert record(source).process()["verdict"] == "healthy"
+
+
+def test_without_a_search_replaced_items_are_inconclusive(record):
+    source = f"{FILLED}for step in range(300): op(); kept[step] = chunk()"
+    process = record(source, env={"TFLEAK_KEEPERS": 0}).process()
+    assert process["loops"][0]["memories"][0]["rule"] == "turnover"
+
+
+@pytest.mark.parametrize(
+    ("body", "name"),
+    [
+        ("kept += [chunk(), chunk()]; del kept[0]", "kept"),
+        ("kept.append(chunk()); del kept[: 300 * (step == 100)]", "kept"),
+        ("other.append(chunk()); kept.pop()", "other"),
+        ("other.append(chunk()); del kept[: 400 * (step == 5)]", "other"),
+        ("other.append(chunk()); kept[step] = chunk()", "other"),
+    ],
+    ids=["two for one", "trimmed once", "another drains", "another is freed", "another turns over"],
+)
+def test_older_blocks_that_are_freed_hide_no_leak(record, body, name):
+    source = f"{FILLED}other = []\nfor step in range(300): op(); {body}"
+    process = record(source, env=FINELY).process()
+    top = process["findings"][0]
+    assert (process["verdict"], top["kept_by"]["name"]) == ("leak", name)
+    assert process["steady_bytes_per_iteration"] == pytest.approx(100000, rel=0.1)
+
+
+def test_a_limit_holds_for_the_loop_that_filled_it_though_a_later_one_replaced_the_items(record):
+    process = record("""
+        replay = collections.deque(maxlen=400)
+        for step in range(400):
+            op()
+            replay.append(bytearray(100001))
+        for step in range(300):
+            op()
+            replay.append(chunk())
+        """).process()
+    assert (process["verdict"], process["findings"][0]["bound"]) == ("bounded", "limit")
+
+
+def test_a_comprehension_in_a_function_loads_for_the_loop_after_it(record):
+    process = record("""
+        def main():
+            data = [op() or chunk() for _ in range(500)]
+            for step in range(500):
+                op()
+                time.sleep(0.001)
+            return len(data[0])
+        main()
+        """).process()
+    assert (process["verdict"], process["findings"][0]["bound"]) == ("bounded", "loaded")
+
+
 def test_blocks_that_a_pile_loses_have_no_keeper(record):
     capture = record("""
         libc = ctypes.CDLL(None)

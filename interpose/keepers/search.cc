@@ -82,11 +82,11 @@ bool IsWanted(Recorder& recorder, SearchOccasion occasion) {
       if (recorder.InImporter()) schedule.NoteImport();
       return schedule.TakeRequest();
     case SearchOccasion::kScriptEnd:
-      return schedule.DueAtEnd(recorder.live_bytes());
+      return schedule.DueAtEnd(recorder.BytesToSearch());
     case SearchOccasion::kOutOfMemory:
       return schedule.DueAtFailure();
     case SearchOccasion::kFlush:
-      return schedule.DueAtFlush(recorder.live_bytes());
+      return schedule.DueAtFlush(recorder.BytesToSearch());
   }
   return false;
 }
@@ -133,7 +133,7 @@ void Start(Recorder& recorder, SearchOccasion occasion, bool has_python) {
   }
   schedule.Began(*slot, searcher,
                  {MonotonicNanos() - began, ThreadCpuNanos() - cpu_before, footprint.page_tables},
-                 recorder.live_bytes());
+                 recorder.BytesToSearch());
 }
 
 void SearchIfWanted(SearchOccasion occasion) {

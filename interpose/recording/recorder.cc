@@ -160,8 +160,16 @@ void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
     return;
   }
   if (sign > 0) return writer_.history().Born(sample.context, sample.weight());
+  if (TFLEAK_RARELY(sample.birth < nest_began_)) CountOlderDeath(sample);
   if (TFLEAK_RARELY(IsLargeBlock(sample))) untouched_.Remove(key);
   writer_.history().Died(sample.context, sample.birth, sample.weight(), this_thread.collecting);
+}
+
+// What the job lets go from before a loop must not hide what the loop keeps. But a tf.data buffer
+// replaces its first elements in any job.
+void Recorder::CountOlderDeath(const Sample& sample) {
+  if (catalog().Get<ContextRecord>(sample.context).stage == 0)
+    older_bytes_freed_ += static_cast<int64_t>(sample.bytes);
 }
 
 TFLEAK_HOT BegunPass Recorder::Step(std::string_view op) {
@@ -205,6 +213,7 @@ BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
     const LoopTraits traits = loops_.TraitsOf(loop.id);
     const MarkSchedule::Decision decision = mark_schedule_.PassBegan(loop, traits, now, last_sync_);
     sync_is_due |= decision.sync;
+    if (loop.parent == 0 && loop.passes == 1) nest_began_ = writer_.history().clock() + 1;
     const unsigned stop = (begun.between & kStop) != 0 ? 0 : CountTowardsStop(loop, traits);
     begun.between |= stop;
     if (decision.mark || sync_is_due || stop != 0) {
@@ -215,7 +224,7 @@ BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
     if (decision.between && settings_.collect_between) RequestPendingWork(kCollectGarbage);
     if (search_schedule_.AsksForLastPass(loop, traits))
       search_schedule_.ExpectLastPass(loop, running_loops_.PassesLeft(loop));
-    if (settings_.keepers && search_schedule_.DueAtPass(loop, traits, live_bytes(), now))
+    if (settings_.keepers && search_schedule_.DueAtPass(loop, traits, BytesToSearch(), now))
       begun.between |= kSearch;
   }
   if (mark_count != 0) AddPoint(PointKind::kOrdinary, last_mark_ = now, routine);
@@ -314,7 +323,7 @@ void Recorder::MeasureByTime(uint64_t now) {
   AddPoint(PointKind::kOrdinary, now);
   Sync(now);
   if (output_.disk_is_slow() && !output_.has_thread()) RequestPendingWork(kStartFileThread);
-  if (settings_.keepers && search_schedule_.DueAtPoint(live_bytes(), now))
+  if (settings_.keepers && search_schedule_.DueAtPoint(BytesToSearch(), now))
     RequestPendingWork(kSearchKeepers);
 }
 

@@ -110,8 +110,10 @@ class Recorder {
   // Measures a point now, and returns its clock.
   uint32_t MeasureNow();
   const Settings& settings() const { return settings_; }
-  // In all that a search could find the keepers of.
-  int64_t live_bytes() const { return live_bytes_ + static_cast<int64_t>(mappings_.file_bytes()); }
+  // The level whose rises call for a search.
+  int64_t BytesToSearch() const {
+    return live_bytes_ + older_bytes_freed_ + static_cast<int64_t>(mappings_.file_bytes());
+  }
   SearchSchedule& search_schedule() { return search_schedule_; }
   Writer& writer() { return writer_; }
   Catalog& catalog() { return writer_.catalog(); }
@@ -135,6 +137,7 @@ class Recorder {
     return Newborns::IsTicket(context) ? Newborns::DomainOf(context) : contexts_.DomainOf(context);
   }
   void Account(uintptr_t key, const Sample& sample, int sign);
+  TFLEAK_RARE void CountOlderDeath(const Sample& sample);
   __attribute__((noinline)) BegunPass StepWithStack(uint64_t call, std::string_view op);
   __attribute__((noinline)) BegunPass BeginPasses(const Passes& passes, uint64_t now);
   unsigned CountTowardsStop(const LoopRecord& loop, LoopTraits traits);
@@ -174,6 +177,8 @@ class Recorder {
   Phase phase_ = Phase::kRunning;
   int64_t live_bytes_ = 0;
   int64_t live_bytes_at_sync_ = 0;
+  int64_t older_bytes_freed_ = 0;
+  uint32_t nest_began_ = 0;  // The clock of the first blocks of the latest outermost loop.
   uint64_t steps_ = 0;
   uint32_t events_ = 0;
   // Only the main thread can ask for Python's callbacks. Its next samples make up for these.

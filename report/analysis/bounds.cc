@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "absl/strings/match.h"
 #include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
+#include "report/keepers/naming.h"
 
 namespace tfleak {
 namespace {
@@ -20,9 +22,11 @@ std::optional<double> CeilingOfContainer(const Profile& profile, const MeasuredG
   const Keeper::Length seen = full != keeper->lengths.end() ? *full : keeper->lengths.back();
   if (seen.items <= 0) return std::nullopt;
   const Series live = LiveBytesOf(capture, group.members);
-  const double ceiling =
-      live[PointAt(capture, seen.clock)] / static_cast<double>(seen.items) * most;
   const double last = live[profile.loop.points.back()];
+  // After the loop, another line's items may have taken the place of these.
+  const size_t point = PointAt(capture, seen.clock);
+  const double bytes = point > profile.loop.end ? std::max(live[point], last) : live[point];
+  const double ceiling = bytes / static_cast<double>(seen.items) * most;
   // No search saw it full, but at its pace it has been for half of the loop.
   const bool is_overdue =
       full == keeper->lengths.end() &&
@@ -61,10 +65,11 @@ bool WasLoaded(const Profile& profile, MeasuredGroup& group) {
   if (loop.ended_before_failure) return true;
   if (WasGatheredByLibrary(profile, group)) return true;
   const Keeper* keeper = group.keeper;
+  // The result of a comprehension gets its name only afterwards.
+  const bool has_name = keeper != nullptr && keeper->is_users &&
+                        !(IsUsersContainer(*keeper) && absl::StartsWith(keeper->name, kTemporary));
   const std::optional<NameUse> use =
-      keeper != nullptr && keeper->is_users
-          ? profile.contexts.stacks.UseOf(*keeper, loop.iterations.statement)
-          : std::nullopt;
+      has_name ? profile.contexts.stacks.UseOf(*keeper, loop.iterations.statement) : std::nullopt;
   if (!use) return loop.work_followed;
   if (use->line == 0) return false;
   const bool loaded = loop.work_followed || use->joins;

@@ -7,6 +7,7 @@
 
 #include "report/analysis/bounds.h"
 #include "report/analysis/buffers.h"
+#include "report/analysis/replacement.h"
 #include "report/analysis/thresholds.h"
 
 namespace tfleak {
@@ -118,8 +119,10 @@ std::vector<MeasuredGroup> MeasureGroups(const Profile& profile, const std::stri
   std::vector<MeasuredGroup> groups;
   const auto owned = [&](uint32_t context) { return profile.series.Owns(context); };
   const auto is_set_up = [&](uint32_t context) { return bytes[context] > 1 && later[context] < 1; };
-  for (Group& group : MakeGroups(profile.contexts, profile.keepers, profile.portions, profile.facts,
-                                 bytes, owned, is_set_up))
+  std::vector<Group> made = MakeGroups(profile.contexts, profile.keepers, profile.portions,
+                                       profile.facts, bytes, owned, is_set_up);
+  JoinReplacedItems(profile, made);
+  for (Group& group : made)
     Measure(profile, profile.loop.warm, groups.emplace_back(MeasuredGroup{std::move(group)}));
   return groups;
 }

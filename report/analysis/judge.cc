@@ -6,6 +6,7 @@
 
 #include "report/analysis/filling.h"
 #include "report/analysis/findings.h"
+#include "report/analysis/replacement.h"
 #include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
 #include "report/analysis/verdict.h"
@@ -129,16 +130,21 @@ bool MayBeSetUp(const Profile& profile, const Growth& growth) {
   });
 }
 
-// Blocks from before an attach are freed unseen, so a full buffer that turns over seems to grow.
-// Real growth also makes its keeper longer, or the process larger.
+// A full buffer that turns over seems to grow if no search ties its new items to the old ones, or
+// if those are from before an attach and so are freed unseen. After an attach, real growth also
+// makes its keeper longer, or the process larger.
 bool MayBeTurnover(const Profile& profile, const Growth& growth, const Judgement& judgement) {
-  if (growth.steady.empty() || !HasNote(profile.contexts.capture, NoteKind::kAttached))
-    return false;
+  if (growth.steady.empty()) return false;
   const Keeper* keeper = growth.steady[0].keeper;
+  if (!HasNote(profile.contexts.capture, NoteKind::kAttached)) {
+    return keeper == nullptr && profile.loop.length == Evidence::Length::kEnough &&
+           OlderBytesFreedSteadily(profile, judgement.device) >=
+               judgement.evidence.steady_bytes * (1 - kLeastNetGrowth);
+  }
   const bool has_lengths = keeper != nullptr && keeper->lengths.size() >= 2;
   if (has_lengths && keeper->lengths.back().items > keeper->lengths.front().items) return false;
   if (!judgement.device.empty()) return has_lengths;
-  return judgement.evidence.rss_growth_bytes < judgement.evidence.steady_bytes * kLeastShareInRss;
+  return judgement.evidence.rss_growth_bytes < judgement.evidence.steady_bytes * kLeastNetGrowth;
 }
 
 bool IsOfNote(const MeasuredGroup& group, const Evidence& evidence) {

@@ -104,8 +104,8 @@ inline constexpr double kLeastShareOfLaterWork = 0.25;
 inline constexpr double kLeastGarbage = 8 * kMiB;
 // Smaller buffers, piles, data sets and free lists are part of every healthy job.
 inline constexpr double kLeastStore = 32 * kMiB;
-// After an attach, growth of which less shows in RSS may be a full buffer's turnover.
-inline constexpr double kLeastShareInRss = 0.25;
+// Growth of which less is left once older blocks are freed may be a full buffer's turnover.
+inline constexpr double kLeastNetGrowth = 0.25;
 // A leak shows once it has this many samples. If the second figure could hide, nothing is healthy.
 inline constexpr double kSamplesToNotice = 8;
 inline constexpr double kMostUnnoticed = 16 * kMiB;

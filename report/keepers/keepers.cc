@@ -37,6 +37,8 @@ using Seen = std::vector<Sighting>;
 
 // If more of a context's blocks are where no name can be given, stale pointers may have the rest.
 constexpr double kMostUnnamedShare = 0.9;
+// A context that lost less of its older blocks is not looked for.
+constexpr double kLeastLoss = 256 << 10;
 
 double BytesOf(const Seen& seen, std::optional<Kind> kind = std::nullopt) {
   double bytes = 0;
@@ -243,6 +245,23 @@ std::vector<HeldBlocks> LastSeen(const std::vector<PathTree>& trees,
   return held;
 }
 
+std::optional<uint32_t> FormerKeeper(const std::vector<PathTree>& trees,
+                                     const std::vector<Sightings>& sightings, Span span,
+                                     size_t context, KeeperList& list) {
+  for (size_t search = 0; search < trees.size(); ++search) {
+    const Seen& seen = sightings[search].outside_span[context];
+    if (trees[search].clock() <= span.first || seen.empty()) continue;
+    const double half = BytesOf(seen) / 2;
+    std::map<uint32_t, double> bytes;
+    for (const Sighting& one : seen) {
+      if (one.has_keeper() && (bytes[one.container] += one.bytes) > half)
+        return list.Mention(search, sightings[search].keepers[one.keeper], one);
+    }
+    break;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Searches::Searches(const std::string& path, const Capture& capture)
@@ -274,13 +293,18 @@ KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
   if (data_ == nullptr) return map;
   const Span span{first, last};
   std::vector<double> alive(contexts_);
+  std::vector<double> lost(contexts_);
   for (const Data::Change& change : data_->changes) {
     if (span.Contains(change.birth) && change.clock <= last) alive[change.context] += change.bytes;
+    if (change.birth <= first && span.Contains(change.clock)) lost[change.context] -= change.bytes;
   }
+  std::vector<bool> wanted(contexts_);
+  for (size_t context = 0; context < contexts_; ++context)
+    wanted[context] = alive[context] > 0 || lost[context] >= kLeastLoss;
   std::vector<Sightings> sightings;
   sightings.reserve(data_->trees.size());
   for (const PathTree& tree : data_->trees) {
-    sightings.push_back(SightingsOf(tree, span, data_->contexts, alive, data_->steps));
+    sightings.push_back(SightingsOf(tree, span, data_->contexts, wanted, data_->steps));
   }
   const Judge judge(data_->trees, sightings, span, alive);
   KeeperList list(data_->trees);
@@ -288,6 +312,7 @@ KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
   for (size_t context = 1; context < contexts_; ++context) {
     if (data_->twins[context] != context) {
       map.of_context[context] = map.of_context[data_->twins[context]];
+      map.former[context] = map.former[data_->twins[context]];
       continue;
     }
     Judge::Verdict verdict = judge.Of(context);
@@ -310,6 +335,8 @@ KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
                                          oldest->birth, newest->birth,
                                          BytesOf(seen, Kind::kRecent) > bytes / 2});
     }
+    if (by_keeper.empty() && lost[context] >= kLeastLoss)
+      map.former[context] = FormerKeeper(data_->trees, sightings, span, context, list);
     used[verdict.search] += all;
     map.last_seen[context] = LastSeen(data_->trees, sightings, context, list);
   }

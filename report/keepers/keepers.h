@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -32,12 +33,16 @@ struct HeldBlocks {
 };
 
 struct KeeperMap {
-  explicit KeeperMap(size_t contexts = 0) : of_context(contexts), last_seen(contexts) {}
+  explicit KeeperMap(size_t contexts = 0)
+      : of_context(contexts), last_seen(contexts), former(contexts) {}
 
   std::vector<Keeper> keepers;
   std::vector<std::vector<KeeperShare>> of_context;  // Indexed like Capture::contexts.
   // By the latest search that found any of the context's, however few. Its twins have none.
   std::vector<std::vector<HeldBlocks>> last_seen;
+  // For a context that lost blocks from before the span, and has no other keeper: the one that had
+  // most of the rest at the next search.
+  std::vector<std::optional<uint32_t>> former;
   uint32_t clock = 0;  // Of the search that was used; 0 if none was.
 };
 

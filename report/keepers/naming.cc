@@ -84,7 +84,7 @@ std::string NameOfRoot(const Route& root) {
     case LinkKind::kLibraryVariable:
       return root.name.empty() ? root.scope : absl::StrCat(root.scope, ".", root.name);
     case LinkKind::kTemporary:
-      return absl::StrCat("a temporary in ", root.scope);
+      return std::string(kTemporary) + root.scope;
     case LinkKind::kStaticData:
       return absl::StrCat("a static variable of ", AfterLast(root.file, '/'));
     default:

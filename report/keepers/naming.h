@@ -13,6 +13,7 @@
 namespace tfleak {
 
 inline constexpr std::string_view kRunningThreads = "running threads";
+inline constexpr char kTemporary[] = "a temporary in ";
 inline constexpr std::string_view kCallbacks = "Python's list of callbacks";
 
 // The keeper of a container, with its path as far as the container. That is the container itself,

@@ -149,22 +149,22 @@ class Observer {
 }  // namespace
 
 Sightings SightingsOf(const PathTree& tree, Span span, const std::map<uint32_t, uint32_t>& contexts,
-                      const std::vector<double>& alive, const std::map<uint32_t, uint64_t>& steps) {
+                      const std::vector<bool>& wanted, const std::map<uint32_t, uint64_t>& steps) {
   std::vector<SampleRecord> samples;
-  std::vector<bool> matters(alive.size());
+  std::vector<bool> matters(wanted.size());
   for (SampleRecord sample : tree.search().samples) {
     const auto found = contexts.find(sample.context);
     if (found == contexts.end() || sample.bytes == 0) continue;
     sample.context = found->second;
-    if (span.Contains(sample.birth) || alive[sample.context] > 0) matters[sample.context] = true;
+    if (span.Contains(sample.birth) || wanted[sample.context]) matters[sample.context] = true;
     samples.push_back(sample);
   }
   // The older blocks of the same contexts help to show where the items part.
   std::vector<SampleRecord> reached;
   Sightings sightings;
-  sightings.in_span.resize(alive.size());
-  sightings.outside_span.resize(alive.size());
-  sightings.loose.resize(alive.size());
+  sightings.in_span.resize(wanted.size());
+  sightings.outside_span.resize(wanted.size());
+  sightings.loose.resize(wanted.size());
   Observer observer(tree, span, steps, sightings.keepers);
   for (const SampleRecord& sample : samples) {
     if (!matters[sample.context]) continue;

@@ -50,10 +50,11 @@ struct Sightings {
   std::vector<std::vector<Sighting>> loose;         // Whenever they were born.
 };
 
-// `contexts` gives the index for ContextRecord::id. `alive` has, for each index, the bytes born in
-// the span that are alive at its end. `steps` has the calls that ran ops, up to each point's clock.
+// `contexts` gives the index for ContextRecord::id. `wanted` says, for each index, whether to
+// report on a context that has no block of the span. `steps` has the calls that ran ops, up to each
+// point's clock.
 Sightings SightingsOf(const PathTree& tree, Span span, const std::map<uint32_t, uint32_t>& contexts,
-                      const std::vector<double>& alive, const std::map<uint32_t, uint64_t>& steps);
+                      const std::vector<bool>& wanted, const std::map<uint32_t, uint64_t>& steps);
 
 }  // namespace tfleak
 

@@ -65,8 +65,8 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
                           ", as it also does while a job loads or compiles. ", kMarkOrRunLonger);
     case Rule::kTurnover:
       return absl::StrCat(FormatBytes(evidence.steady_bytes),
-                          " made since the attach is still alive, but the job is hardly larger. A "
-                          "full buffer may only be replacing older blocks. Attach for longer.");
+                          " of new blocks is still alive, but the job is hardly larger. A "
+                          "full buffer may only be replacing older blocks. Record for longer.");
     case Rule::kEveryPassKeeps:
       return absl::StrCat(
           "Each of the ", Passes(evidence.passes),

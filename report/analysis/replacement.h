@@ -1,0 +1,24 @@
+// A container that was filled before the loop may only have its items replaced. The new ones come
+// from another line, and by themselves look like a leak.
+
+#ifndef TFLEAK_REPORT_ANALYSIS_REPLACEMENT_H_
+#define TFLEAK_REPORT_ANALYSIS_REPLACEMENT_H_
+
+#include <string>
+#include <vector>
+
+#include "report/analysis/groups.h"
+#include "report/analysis/profile.h"
+
+namespace tfleak {
+
+// Moves the contexts of the replaced items into the group of their keeper, whose series is then
+// what it gains less what it loses.
+void JoinReplacedItems(const Profile& profile, std::vector<Group>& groups);
+
+// How much from before the loop it freed at a steady pace, up to its end, wherever that was kept.
+double OlderBytesFreedSteadily(const Profile& profile, const std::string& device);
+
+}  // namespace tfleak
+
+#endif  // TFLEAK_REPORT_ANALYSIS_REPLACEMENT_H_
