@@ -186,9 +186,15 @@ def test_a_full_buffer_whose_items_are_replaced_does_not_leak(record, replace):
     assert record(source).process()["verdict"] == "healthy"
 
 
-def test_without_a_search_replaced_items_are_inconclusive(record):
-    source = f"{FILLED}for step in range(300): op(); kept[step] = chunk()"
-    process = record(source, env={"TFLEAK_KEEPERS": 0}).process()
+@pytest.mark.parametrize("keepers", [0, 1], ids=["no search", "one at the end"])
+def test_items_that_no_search_saw_replaced_are_inconclusive(record, keepers):
+    source = """
+        kept = [bytearray(100001) for _ in range(60)]
+        for step in range(60):
+            op()
+            kept[step] = chunk()
+        """
+    process = record(source, env={"TFLEAK_KEEPERS": keepers, **FINELY}).process()
     assert process["loops"][0]["memories"][0]["rule"] == "turnover"
 
 

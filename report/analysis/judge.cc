@@ -135,12 +135,12 @@ bool MayBeSetUp(const Profile& profile, const Growth& growth) {
 // makes its keeper longer, or the process larger.
 bool MayBeTurnover(const Profile& profile, const Growth& growth, const Judgement& judgement) {
   if (growth.steady.empty()) return false;
-  const Keeper* keeper = growth.steady[0].keeper;
   if (!HasNote(profile.contexts.capture, NoteKind::kAttached)) {
-    return keeper == nullptr && profile.loop.length == Evidence::Length::kEnough &&
+    return profile.loop.length == Evidence::Length::kEnough &&
            OlderBytesFreedSteadily(profile, judgement.device) >=
                judgement.evidence.steady_bytes * (1 - kLeastNetGrowth);
   }
+  const Keeper* keeper = growth.steady[0].keeper;
   const bool has_lengths = keeper != nullptr && keeper->lengths.size() >= 2;
   if (has_lengths && keeper->lengths.back().items > keeper->lengths.front().items) return false;
   if (!judgement.device.empty()) return has_lengths;

@@ -55,7 +55,8 @@ double OlderBytesFreedSteadily(const Profile& profile, const std::string& device
   for (uint32_t context = 0; context < profile.contexts.size(); ++context) {
     const std::vector<Cohort>& cohorts = profile.series.Of(context);
     const auto is_older = [](const Cohort& cohort) { return cohort.birth == 0; };
-    if (profile.Counts(context, device) && std::all_of(cohorts.begin(), cohorts.end(), is_older))
+    if (!profile.keepers.former[context] && profile.Counts(context, device) &&
+        std::all_of(cohorts.begin(), cohorts.end(), is_older))
       older.push_back({context, 1});
   }
   const Shape shape = ShapeOf(profile, older, -1);

@@ -16,7 +16,7 @@ namespace tfleak {
 // what it gains less what it loses.
 void JoinReplacedItems(const Profile& profile, std::vector<Group>& groups);
 
-// How much from before the loop it freed at a steady pace, up to its end, wherever that was kept.
+// How much from before the loop it freed at a steady pace, up to its end, from no known keeper.
 double OlderBytesFreedSteadily(const Profile& profile, const std::string& device);
 
 }  // namespace tfleak
