@@ -254,7 +254,8 @@ std::optional<uint32_t> FormerKeeper(const std::vector<PathTree>& trees,
     const double half = BytesOf(seen) / 2;
     std::map<uint32_t, double> bytes;
     for (const Sighting& one : seen) {
-      if (one.has_keeper() && (bytes[one.container] += one.bytes) > half)
+      bytes[one.container] += one.bytes;
+      if (one.has_keeper() && bytes[one.container] > half)
         return list.Mention(search, sightings[search].keepers[one.keeper], one);
     }
     break;
