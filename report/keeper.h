@@ -44,7 +44,9 @@ struct Keeper {
     int64_t items;
   };
   std::vector<Length> lengths;
-  std::optional<int64_t> most_items;  // A deque's maxlen, or an lru_cache's maxsize.
+  std::optional<int64_t> most_items;  // Such as a deque's maxlen.
+
+  bool grew_longer() const { return !lengths.empty() && lengths.back().items > lengths[0].items; }
 };
 
 }  // namespace tfleak

@@ -174,7 +174,7 @@ def test_a_leak_is_found_under_a_larger_pile_from_the_same_line(record, flush, n
     assert pile["live_bytes"] == pytest.approx(50e6, rel=0.25)
 
 
-FILLED = "kept = [bytearray(100001) for _ in range(400)]\n"
+FILLED = "kept = [chunk() for _ in range(400)]\n"
 
 
 @pytest.mark.parametrize(
@@ -183,7 +183,7 @@ FILLED = "kept = [bytearray(100001) for _ in range(400)]\n"
 )
 def test_a_full_buffer_whose_items_are_replaced_does_not_leak(record, replace):
     source = f"{FILLED}for step in range(300): op(); {replace}"
-    assert record(source).process()["verdict"] == "healthy"
+    assert record(source, env=FINELY).process()["verdict"] == "healthy"
 
 
 @pytest.mark.parametrize("keepers", [0, 1], ids=["no search", "one at the end"])
@@ -203,11 +203,19 @@ def test_items_that_no_search_saw_replaced_are_inconclusive(record, keepers):
     [
         ("kept += [chunk(), chunk()]; del kept[0]", "kept"),
         ("kept.append(chunk()); del kept[: 300 * (step == 100)]", "kept"),
+        ("kept += [chunk(), chunk(), chunk()]; del kept[:2]", "kept"),
         ("other.append(chunk()); kept.pop()", "other"),
         ("other.append(chunk()); del kept[: 400 * (step == 5)]", "other"),
         ("other.append(chunk()); kept[step] = chunk()", "other"),
     ],
-    ids=["two for one", "trimmed once", "another drains", "another is freed", "another turns over"],
+    ids=[
+        "two for one",
+        "trimmed once",
+        "the old run out",
+        "another drains",
+        "another is freed",
+        "another turns over",
+    ],
 )
 def test_older_blocks_that_are_freed_hide_no_leak(record, body, name):
     source = f"{FILLED}other = []\nfor step in range(300): op(); {body}"

@@ -190,6 +190,25 @@ TEST(Diagnose, AFlatRunIsNotCalledALeak) {
   EXPECT_LE(alarms, kRuns / 200);
 }
 
+TEST(Diagnose, TheSamplesOfAFullBufferDriftAsItTurnsOverButThatIsNoLeak) {
+  constexpr int kRuns = 1000;
+  int alarms = 0;
+  for (int seed = 0; seed < kRuns; ++seed) {
+    Job job(50, seed);
+    for (uint32_t death = 2; death < 50; ++death) {
+      job.Allocate(
+          1000, [](uint32_t pass) { return pass == 1 ? 2000 : 0; },
+          [=](uint32_t) { return death; });
+    }
+    job.Allocate(
+        1000, [](uint32_t pass) { return pass == 1 ? 0 : 2000; },
+        [](uint32_t) { return kForever; });
+    alarms += job.OnOneLine().Diagnose().verdict == Verdict::kLeak ? 1 : 0;
+  }
+  std::cout << alarms << " full buffers in " << kRuns << " leak\n";
+  EXPECT_LE(alarms, kRuns / 200);
+}
+
 TEST(Diagnose, ASmallLeakShowsBesideAThousandTimesMoreChurn) {
   constexpr int kRuns = 20;
   double sum = 0;

@@ -56,6 +56,13 @@ bool MayBeNextGarbage(const Profile& profile, const MeasuredGroup& group, const 
   return shape.rise <= *std::max_element(garbage.begin(), garbage.end());
 }
 
+bool IsFullBuffer(const Group& group, const CohortSum& sum, const Shape& shape) {
+  return sum.turned_over() > shape.rise / 2 &&
+         std::none_of(group.members.begin(), group.members.end(), [](const Member& member) {
+           return member.keeper != nullptr && member.keeper->grew_longer();
+         });
+}
+
 Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSum& sum,
               const Sampling& sampling, size_t from) {
   const Loop& loop = profile.loop;
@@ -81,7 +88,8 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
   } else if (shape.grows()) {
     const CohortSum since = Sum(profile, group.members, shape.from, Part::kKept, shape.idle);
     const Rate rate = since.RateWithInterval(profile.sample_gap);
-    const double deviations = shape.from == from ? kLeastDeviations : kLeastDeviationsOfChange;
+    const bool drifts = shape.from != from || IsFullBuffer(group, sum, shape);
+    const double deviations = drifts ? kLeastDeviationsOfChange : kLeastDeviations;
     if (rate.low <= 0 || rate.value < deviations * std::sqrt(since.sampling_variance())) {
       return {shape.from == from ? Shape::kFlat : Shape::kStopped, shape.from,
               std::max(shape.rise, levels[shape.from] - levels[from]), shape.swing};

@@ -142,7 +142,7 @@ bool MayBeTurnover(const Profile& profile, const Growth& growth, const Judgement
   }
   const Keeper* keeper = growth.steady[0].keeper;
   const bool has_lengths = keeper != nullptr && keeper->lengths.size() >= 2;
-  if (has_lengths && keeper->lengths.back().items > keeper->lengths.front().items) return false;
+  if (has_lengths && keeper->grew_longer()) return false;
   if (!judgement.device.empty()) return has_lengths;
   return judgement.evidence.rss_growth_bytes < judgement.evidence.steady_bytes * kLeastNetGrowth;
 }

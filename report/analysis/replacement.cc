@@ -1,50 +1,86 @@
 #include "report/analysis/replacement.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <map>
 #include <optional>
-#include <set>
+#include <utility>
+
+#include "report/analysis/thresholds.h"
 
 namespace tfleak {
 namespace {
 
-// A `sign` of -1 gives the shape of the losses.
-Shape ShapeOf(const Profile& profile, const std::vector<Member>& members, double sign) {
-  const Loop& loop = profile.loop;
-  CohortSum sum(loop, loop.warm);
+CohortSum Sum(const Profile& profile, const std::vector<Member>& members) {
+  CohortSum sum(profile.loop, profile.loop.warm);
   for (const Member& member : members) sum.Add(profile.CohortsOf(member), Part::kKept);
+  return sum;
+}
+
+// A `sign` of -1 gives the shape of the losses.
+Shape ShapeOf(const Profile& profile, const CohortSum& sum, double sign) {
   Series levels = sum.Levels();
   for (double& level : levels) level *= sign;
-  return FindShape(loop.x, levels, loop.warm, SamplingOf(profile.contexts.capture, sum));
+  return FindShape(profile.loop.x, levels, profile.loop.warm,
+                   SamplingOf(profile.contexts.capture, sum));
+}
+
+// As when a list is cut short once, and goes on growing.
+bool WouldHideRise(const Profile& profile, const CohortSum& gains, const CohortSum& losses) {
+  const Shape rise = ShapeOf(profile, gains, 1);
+  if (!rise.grows() || ShapeOf(profile, losses, -1).grows()) return false;
+  Series net = gains.Levels();
+  AddTo(net, losses.Levels());
+  return DeepestFall(net) > kLeastLateShare * rise.rise;
+}
+
+bool HasOnlyOlderBlocks(const Profile& profile, uint32_t context) {
+  const std::vector<Cohort>& cohorts = profile.series.Of(context);
+  return std::all_of(cohorts.begin(), cohorts.end(),
+                     [](const Cohort& cohort) { return cohort.birth == 0; });
+}
+
+constexpr size_t kNoHeir = SIZE_MAX;
+
+// Takes the members that lose older blocks out of their groups. Each is listed under the group that
+// may have replaced those: that of their keeper, or where none is known, the one that it was in.
+std::map<size_t, std::vector<Member>> TakeLosses(const Profile& profile,
+                                                 std::vector<Group>& groups) {
+  std::map<const Keeper*, size_t> group_of;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (groups[i].owned) group_of.emplace(groups[i].keeper, i);
+  }
+  std::map<size_t, std::vector<Member>> losses;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    std::vector<Member> rest;
+    for (const Member& member : groups[i].members) {
+      const std::optional<uint32_t> former = profile.keepers.former[member.context];
+      if (member.portion != nullptr || member.cause->scope != Cause::kData ||
+          !(former || HasOnlyOlderBlocks(profile, member.context))) {
+        rest.push_back(member);
+      } else if (!former) {
+        losses[i].push_back(member);
+      } else {
+        const auto heir = group_of.find(&profile.keepers.keepers[*former]);
+        losses[heir == group_of.end() ? kNoHeir : heir->second].push_back(member);
+      }
+    }
+    groups[i].members = std::move(rest);
+  }
+  return losses;
 }
 
 }  // namespace
 
 void JoinReplacedItems(const Profile& profile, std::vector<Group>& groups) {
-  std::map<const Keeper*, std::vector<Member>> replaced;
-  for (const Group& group : groups) {
-    for (const Member& member : group.members) {
-      const std::optional<uint32_t> former = profile.keepers.former[member.context];
-      if (former && member.portion == nullptr)
-        replaced[&profile.keepers.keepers[*former]].push_back(member);
+  for (auto& [heir, losses] : TakeLosses(profile, groups)) {
+    if (heir == kNoHeir ||
+        WouldHideRise(profile, Sum(profile, groups[heir].members), Sum(profile, losses))) {
+      const Cause* const cause = losses[0].cause;
+      groups.push_back({std::move(losses), cause});
+    } else {
+      groups[heir].members.insert(groups[heir].members.end(), losses.begin(), losses.end());
     }
-  }
-  for (const auto& [keeper, members] : replaced) {
-    const auto heir = std::find_if(
-        groups.begin(), groups.end(),
-        [keeper = keeper](const Group& one) { return one.keeper == keeper && one.owned; });
-    // Losses that have ended must not hide a rise that goes on.
-    if (heir == groups.end() ||
-        (ShapeOf(profile, heir->members, 1).grows() && !ShapeOf(profile, members, -1).grows()))
-      continue;
-    std::set<uint32_t> moved;
-    for (const Member& member : members) moved.insert(member.context);
-    const auto is_moved = [&](const Member& member) { return moved.count(member.context) != 0; };
-    for (Group& group : groups) {
-      group.members.erase(std::remove_if(group.members.begin(), group.members.end(), is_moved),
-                          group.members.end());
-    }
-    heir->members.insert(heir->members.end(), members.begin(), members.end());
   }
   const auto is_empty = [](const Group& group) { return group.members.empty(); };
   groups.erase(std::remove_if(groups.begin(), groups.end(), is_empty), groups.end());
@@ -53,13 +89,11 @@ void JoinReplacedItems(const Profile& profile, std::vector<Group>& groups) {
 double OlderBytesFreedSteadily(const Profile& profile, const std::string& device) {
   std::vector<Member> older;
   for (uint32_t context = 0; context < profile.contexts.size(); ++context) {
-    const std::vector<Cohort>& cohorts = profile.series.Of(context);
-    const auto is_older = [](const Cohort& cohort) { return cohort.birth == 0; };
     if (!profile.keepers.former[context] && profile.Counts(context, device) &&
-        std::all_of(cohorts.begin(), cohorts.end(), is_older))
+        HasOnlyOlderBlocks(profile, context))
       older.push_back({context, 1});
   }
-  const Shape shape = ShapeOf(profile, older, -1);
+  const Shape shape = ShapeOf(profile, Sum(profile, older), -1);
   return shape.grows() ? shape.rise : 0;
 }
 

@@ -13,7 +13,7 @@
 namespace tfleak {
 
 // Moves the contexts of the replaced items into the group of their keeper, whose series is then
-// what it gains less what it loses.
+// what it gains less what it loses. Sets other losses apart, where they would hide a rise.
 void JoinReplacedItems(const Profile& profile, std::vector<Group>& groups);
 
 // How much from before the loop it freed at a steady pace, up to its end, from no known keeper.

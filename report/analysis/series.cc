@@ -55,6 +55,8 @@ void CohortSum::Add(const std::vector<Cohort>& cohorts, Part part, double share)
       variances_[cohort.birth] += share * cohort.variance;
     } else if (cohort.birth > from_) {
       longest_life_ = std::max(longest_life_, loop_.x[death] - loop_.x[cohort.birth - 1]);
+    } else if (loop_.x[death] > loop_.x.back() / 2) {
+      turned_over_ += share * cohort.bytes;
     }
     const double reach = reach_[cohort.birth] - reach_[death];
     variance_ += share * cohort.variance * reach * reach;

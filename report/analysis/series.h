@@ -52,6 +52,8 @@ class CohortSum {
   // Whether a rise of this size is only a deeper queue: little of it is from before the last
   // `share` of the loop, or much older than the blocks that were freed became.
   bool IsInTransit(double rise, double share) const;
+  // What was there before the rate begins, and went only in the second half of the loop.
+  double turned_over() const { return turned_over_; }
   // The slope, with its 95% interval. `sample_gap` is the mean bytes between samples.
   Rate RateWithInterval(double sample_gap) const;
   double sampling_variance() const { return std::max(variance_, 0.0); }
@@ -66,6 +68,7 @@ class CohortSum {
   Series survivors_;         // What outlives the loop, by its birth.
   Series variances_;         // Of the same.
   double longest_life_ = 0;  // In passes, of the others.
+  double turned_over_ = 0;
   double variance_ = 0;
 };
 

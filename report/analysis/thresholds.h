@@ -80,8 +80,9 @@ inline constexpr double kSlowingRatio = 0.82;
 inline constexpr double kLeastShareOfPlateau = 2.0 / 3;
 // A pile rises over this many measurements in a row with nothing freed, which a batch does not.
 inline constexpr size_t kLeastPileSteps = 4;
-// A rate must be this many standard deviations of sampling. After a large rise much is alive, and
-// its samples drift as they are replaced, so it takes the larger number; so does a change of rate.
+// A rate must be this many standard deviations of sampling. After a large rise, or in a full
+// buffer, much is alive, and its samples drift as they are replaced, so it takes the larger number;
+// so does a change of rate.
 inline constexpr double kLeastDeviations = 2.2;
 inline constexpr double kLeastDeviationsOfChange = 3.5;
 

@@ -249,7 +249,11 @@ std::optional<uint32_t> FormerKeeper(const std::vector<PathTree>& trees,
                                      const std::vector<Sightings>& sightings, Span span,
                                      size_t context, KeeperList& list) {
   for (size_t search = 0; search < trees.size(); ++search) {
-    const Seen& seen = sightings[search].outside_span[context];
+    Seen seen = sightings[search].outside_span[context];
+    // Items that were all made between two points have not accumulated.
+    for (const Sighting& one : sightings[search].loose[context]) {
+      if (one.kind == Kind::kLoose) seen.push_back(one);
+    }
     if (trees[search].clock() <= span.first || seen.empty()) continue;
     const double half = BytesOf(seen) / 2;
     std::map<uint32_t, double> bytes;
