@@ -186,6 +186,20 @@ def test_a_full_buffer_whose_items_are_replaced_does_not_leak(record, replace):
     assert record(source, env=FINELY).process()["verdict"] == "healthy"
 
 
+def test_items_are_replaced_in_a_later_phase_of_one_outer_loop(record):
+    source = """
+        for phase in ("fill", "train"):
+            op()
+            if phase == "fill":
+                kept = [bytearray(100001) for _ in range(400)]
+                continue
+            for step in range(300):
+                op()
+                kept[step] = chunk()
+        """
+    assert record(source, env=FINELY).process()["verdict"] == "healthy"
+
+
 @pytest.mark.parametrize("keepers", [0, 1], ids=["no search", "one at the end"])
 def test_items_that_no_search_saw_replaced_are_inconclusive(record, keepers):
     source = """
@@ -223,6 +237,11 @@ def test_older_blocks_that_are_freed_hide_no_leak(record, body, name):
     top = process["findings"][0]
     assert (process["verdict"], top["kept_by"]["name"]) == ("leak", name)
     assert process["steady_bytes_per_iteration"] == pytest.approx(100000, rel=0.1)
+
+
+def test_older_blocks_that_are_freed_and_kept_by_malloc_are_no_retention(record):
+    source = f"{FILLED}last = chunk()\nfor step in range(400): op(); del kept[0]"
+    assert record(source).process()["verdict"] == "healthy"
 
 
 def test_a_limit_holds_for_the_loop_that_filled_it_though_a_later_one_replaced_the_items(record):

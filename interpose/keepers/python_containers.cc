@@ -52,7 +52,8 @@ int64_t NumberIn(uintptr_t object, std::string_view attribute) {
 // In items; not above 0 if there is none.
 int64_t LimitSetBy(uintptr_t owner, uintptr_t container, uint64_t items) {
   for (const Limiter& limiter : kLimiters) {
-    if (!IsOfClass(owner, limiter.type) || AttributeOf(owner, limiter.container) != container)
+    // Naming a class walks sys.modules, so that comes last.
+    if (AttributeOf(owner, limiter.container) != container || !IsOfClass(owner, limiter.type))
       continue;
     const int64_t limit = NumberIn(owner, limiter.limit);
     if (limiter.used.empty()) return limit < kLargestSemaphore ? limit : 0;

@@ -160,7 +160,7 @@ void Recorder::Account(uintptr_t key, const Sample& sample, int sign) {
     return;
   }
   if (sign > 0) return writer_.history().Born(sample.context, sample.weight());
-  if (TFLEAK_RARELY(sample.birth < nest_began_)) CountOlderDeath(sample);
+  if (TFLEAK_RARELY(sample.birth < loop_began_)) CountOlderDeath(sample);
   if (TFLEAK_RARELY(IsLargeBlock(sample))) untouched_.Remove(key);
   writer_.history().Died(sample.context, sample.birth, sample.weight(), this_thread.collecting);
 }
@@ -213,7 +213,7 @@ BegunPass Recorder::BeginPasses(const Passes& passes, uint64_t now) {
     const LoopTraits traits = loops_.TraitsOf(loop.id);
     const MarkSchedule::Decision decision = mark_schedule_.PassBegan(loop, traits, now, last_sync_);
     sync_is_due |= decision.sync;
-    if (loop.parent == 0 && loop.passes == 1) nest_began_ = writer_.history().clock() + 1;
+    if (traits.drives_job && loop.passes == 1) loop_began_ = writer_.history().clock() + 1;
     const unsigned stop = (begun.between & kStop) != 0 ? 0 : CountTowardsStop(loop, traits);
     begun.between |= stop;
     if (decision.mark || sync_is_due || stop != 0) {

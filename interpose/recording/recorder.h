@@ -178,7 +178,7 @@ class Recorder {
   int64_t live_bytes_ = 0;
   int64_t live_bytes_at_sync_ = 0;
   int64_t older_bytes_freed_ = 0;
-  uint32_t nest_began_ = 0;  // The clock of the first blocks of the latest outermost loop.
+  uint32_t loop_began_ = 0;  // The clock of the first blocks of the loop that began last.
   uint64_t steps_ = 0;
   uint32_t events_ = 0;
   // Only the main thread can ask for Python's callbacks. Its next samples make up for these.

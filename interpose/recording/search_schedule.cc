@@ -176,10 +176,11 @@ bool SearchSchedule::HasGrown(int64_t live_bytes, int64_t least) const {
   const bool is_known =
       searches_ != 0 &&
       std::max(live_bytes, live_at_search_) - std::min(live_bytes, lowest_since_search_) < least;
-  return !is_known &&
-         (a_phase_grew_ || std::any_of(loops_.begin(), loops_.end(), has_grown) ||
-          ((loops_.empty() || live_bytes - outside_.base() >= kFastGrowthOutsideLoops) &&
-           has_grown(outside_)));
+  // One long call, such as a tf.function with a loop in it, leaves no occasion for a search.
+  const bool outside_counts =
+      loops_.empty() || live_bytes - outside_.base() >= kFastGrowthOutsideLoops;
+  return !is_known && (a_phase_grew_ || std::any_of(loops_.begin(), loops_.end(), has_grown) ||
+                       (outside_counts && has_grown(outside_)));
 }
 
 // A job that is stopped ends twice, and only the first time are its locals still there.

@@ -106,6 +106,15 @@ TEST(SearchSchedule, TheEndIsSearchedUnlessTheLevelHasStoodSinceTheLastSearch) {
   }
 }
 
+TEST(SearchSchedule, OnlyMuchGrowthAfterTheLoopsIsSearchedAtTheEnd) {
+  for (const int64_t step : {kMiB, 10 * kMiB}) {
+    SearchSchedule schedule;
+    SearchedPasses(schedule, 100, [](int64_t) { return 0; });
+    for (int64_t point = 0; point <= 20; ++point) schedule.DueAtPoint(point * step, kSecond);
+    EXPECT_EQ(schedule.DueAtEnd(20 * step), step > kMiB);
+  }
+}
+
 TEST(SearchSchedule, ALoopOfThreeBigPassesIsSearched) {
   SearchSchedule schedule;
   EXPECT_THAT(SearchedPasses(schedule, 3, [](int64_t pass) { return pass * 50 * kMiB; }),

@@ -81,8 +81,9 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
   for (const auto& [kept, cause] :
        {std::pair(PartOf(timeline, &RssParts::allocator_kept), &kFreedMemoryKept),
         std::pair(ReserveOfHostPools(profile), CauseOfReserve(profile.contexts.capture))}) {
-    // What the first pass's temporaries leave behind is ordinary warm-up.
-    const double level = FinalLevel(kept);
+    // What the first pass's temporaries leave behind is ordinary warm-up. Older blocks that are
+    // freed are kept too, but the job is no larger for that.
+    const double level = std::min(FinalLevel(kept), evidence.rss_growth_bytes);
     if (level < kLeastStore || level - std::max(kept[1], 0.0) < kLeastStore / 2) continue;
     kept_findings.insert(
         level > evidence.retained_bytes ? kept_findings.begin() : kept_findings.end(),
