@@ -95,11 +95,13 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
   Series unseen = PartOf(timeline, &RssParts::unexplained);
   AddTo(unseen, PartOf(timeline, &RssParts::mappings));
   const Shape shape = FindShape(loop.x, unseen, loop.warm);
-  if (!shape.grows() || shape.rise <= (rss.back() - rss[shape.from]) / 2) return;
-  evidence.unseen_bytes = shape.rise;
+  const double rss_rise = std::max(rss.back() - rss[shape.from], 0.0);
+  if (!shape.grows() || shape.rise <= rss_rise / 2) return;
+  // Freed blocks are unexplained too, until the allocator has been asked again.
+  evidence.unseen_bytes = std::min(shape.rise, rss_rise);
   const auto rise_of = [&](uint64_t PointRecord::*gauge) {
     const Series levels = loop.Gauge(profile.contexts.capture, gauge);
-    return std::clamp(levels.back() - levels[shape.from], 0.0, shape.rise);
+    return std::clamp(levels.back() - levels[shape.from], 0.0, evidence.unseen_bytes);
   };
   evidence.file_bytes = rise_of(&PointRecord::file_rss);
   // Files that are mapped and never closed are a leak, wherever their pages are.
