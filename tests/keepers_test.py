@@ -244,6 +244,19 @@ def test_older_blocks_that_are_freed_and_kept_by_malloc_are_no_retention(record)
     assert record(source).process()["verdict"] == "healthy"
 
 
+def test_a_larger_model_in_each_trial_is_no_leak_of_the_loop_that_trains_it(record):
+    source = """
+        def main():
+            for size in (4, 8, 16, 32):
+                op()
+                model = bytearray(size << 20)
+                for step in range(20):
+                    op()
+        main()
+        """
+    assert record(source).process()["verdict"] != "leak"
+
+
 def test_a_limit_holds_for_the_loop_that_filled_it_though_a_later_one_replaced_the_items(record):
     process = record("""
         replay = collections.deque(maxlen=400)

@@ -42,8 +42,9 @@ bool HasOnlyOlderBlocks(const Profile& profile, uint32_t context) {
 
 constexpr size_t kNoHeir = SIZE_MAX;
 
-// Takes the members that lose older blocks out of their groups. Each is listed under the group that
-// may have replaced those: that of their keeper, or where none is known, the one that it was in.
+// Takes the members that only lose older blocks out of their groups. Each is listed under the group
+// that may have replaced those: that of their keeper, or where none is known, the one that it was
+// in.
 std::map<size_t, std::vector<Member>> TakeLosses(const Profile& profile,
                                                  std::vector<Group>& groups) {
   std::map<const Keeper*, size_t> group_of;
@@ -55,8 +56,8 @@ std::map<size_t, std::vector<Member>> TakeLosses(const Profile& profile,
     std::vector<Member> rest;
     for (const Member& member : groups[i].members) {
       const std::optional<uint32_t> former = profile.keepers.former[member.context];
-      if (member.portion != nullptr || member.cause->scope != Cause::kData ||
-          !(former || HasOnlyOlderBlocks(profile, member.context))) {
+      if (member.portion != nullptr || member.cause->scope != Cause::kData || !groups[i].owned ||
+          !HasOnlyOlderBlocks(profile, member.context)) {
         rest.push_back(member);
       } else if (!former) {
         losses[i].push_back(member);
