@@ -35,6 +35,10 @@ struct Keeper {
   std::string file;              // Of the module or function with that name, if it is known.
   std::string function;          // Whose local the name is, if it is the user's.
 
+  // What a keeper stands for that has no name in any source.
+  enum class Nameless { kNo, kTemporary, kCallbacks, kThreads };
+  Nameless nameless = Nameless::kNo;
+
   // The place of its items in `path`. Private parts of a library's object may come before them.
   size_t first_item = 0;
 

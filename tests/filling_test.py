@@ -168,6 +168,26 @@ def test_a_file_in_memory_that_fills_is_neither_healthy_nor_a_leak(process_of):
     assert "MB in mapped files" in host_of(process)["reason"]
 
 
+def test_a_file_in_memory_is_not_taken_for_a_disk_after_a_lack_of_descriptors(process_of):
+    process, _ = process_of("""
+    import resource
+    rows = np.memmap(open(os.memfd_create("rows"), "r+b"), np.float32, "w+", shape=(600, ROW))
+    np.ones((500, ROW), np.float32).tofile(__file__ + ".rows")
+    table = np.memmap(__file__ + ".rows", np.float32)
+    table.sum()
+    step(None)
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (3, limits[1]))
+    rows[500:] = 1
+    for row in range(500):
+        step(None)
+        rows[row] = 1
+        if row == 400:
+            resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    """)
+    assert process["verdict"] == "inconclusive"
+
+
 @pytest.mark.parametrize("keep", [True, False])
 def test_shared_memory_that_is_kept_is_a_leak(process_of, keep):
     process, script = process_of(f"""

@@ -76,7 +76,8 @@ def test_tasks_that_have_ended_or_are_only_one_are_no_backlog(record, name):
 def test_a_limit_gives_a_ceiling(record, interpreter, container):
     process = record(cases.LIMITED[container], interpreter=interpreter).process()
     keeper = process["findings"][0]["kept_by"]
-    assert (process["verdict"], keeper["name"].split(".")[0]) == ("bounded", "replay")
+    name = "replay.queue" if container == "queue" else "replay"
+    assert (process["verdict"], keeper["name"]) == ("bounded", name)
     assert keeper["ceiling_bytes"] == pytest.approx(1000 * 100000, rel=0.25)
 
 

@@ -67,9 +67,7 @@ void Watch(int /*signal*/) {
 void CloseDescriptors() {
   constexpr int kCloseRange = 436;  // From Linux 5.9.
   if (syscall(kCloseRange, 0, ~0U, 0) == 0) return;
-  char buffer[2048];
-  std::string_view size = After(ReadFile("/proc/self/status", buffer, sizeof buffer), "FDSize:");
-  for (uint64_t number = std::max<uint64_t>(TakeNumber(size), 1024); number-- > 0;) {
+  for (uint64_t number = std::max<uint64_t>(ReadStatus("FDSize:"), 1024); number-- > 0;) {
     syscall(SYS_close, number);
   }
 }

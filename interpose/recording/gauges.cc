@@ -25,13 +25,6 @@ constexpr int64_t kLeastMove = 16 << 10;
 // Only a slower file tells the pages of a disk from those of shared memory.
 constexpr int64_t kLeastMoveOfFiles = 2 << 20;
 
-// 0 before Linux 4.5.
-__attribute__((noinline)) uint64_t ReadDiskRss() {
-  char buffer[2048];
-  std::string_view text = After(ReadFile("/proc/self/status", buffer, sizeof buffer), "RssFile:");
-  return TakeNumber(text) * 1024;
-}
-
 uint64_t PythonArenaBytes() { return std::max<int64_t>(counters.python_arena_bytes, 0); }
 
 // The smallest limit from the group at `path` up to the root of the hierarchy.
@@ -133,7 +126,7 @@ void Gauges::ReadRss() {
   if (std::abs(static_cast<int64_t>(file_rss_ - file_rss_when_divided_)) < kLeastMoveOfFiles)
     return;
   file_rss_when_divided_ = file_rss_;
-  disk_rss_ = ReadDiskRss();
+  disk_rss_ = ReadStatus("RssFile:") * 1024;  // 0 before Linux 4.5, or with no descriptor to spare.
 }
 
 uint64_t MemoryLimit() {

@@ -65,6 +65,12 @@ std::string_view ReadFile(const char* path, char* buffer, size_t size) {
   return {buffer, static_cast<size_t>(std::max<int64_t>(count, 0))};
 }
 
+uint64_t ReadStatus(std::string_view field) {
+  char buffer[2048];
+  std::string_view text = After(ReadFile("/proc/self/status", buffer, sizeof buffer), field);
+  return TakeNumber(text);
+}
+
 uint64_t TakeNumber(std::string_view& text) {
   text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
   uint64_t number = 0;

@@ -38,6 +38,9 @@ std::string_view Variable(const char* name);
 // The beginning of a file, in `buffer`; empty if it cannot be read.
 std::string_view ReadFile(const char* path, char* buffer, size_t size);
 
+// The number after `field` in /proc/self/status; 0 if it cannot be read.
+uint64_t ReadStatus(std::string_view field);
+
 // Removes the next run of digits, and all before it, and gives its value.
 uint64_t TakeNumber(std::string_view& text);
 

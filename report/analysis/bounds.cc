@@ -2,10 +2,8 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
-#include "report/keepers/naming.h"
 
 namespace tfleak {
 namespace {
@@ -66,8 +64,9 @@ bool WasLoaded(const Profile& profile, MeasuredGroup& group) {
   if (WasGatheredByLibrary(profile, group)) return true;
   const Keeper* keeper = group.keeper;
   // The result of a comprehension gets its name only afterwards.
-  const bool has_name = keeper != nullptr && keeper->is_users &&
-                        !(IsUsersContainer(*keeper) && absl::StartsWith(keeper->name, kTemporary));
+  const bool has_name =
+      keeper != nullptr && keeper->is_users &&
+      !(IsUsersContainer(*keeper) && keeper->nameless == Keeper::Nameless::kTemporary);
   const std::optional<NameUse> use =
       has_name ? profile.contexts.stacks.UseOf(*keeper, loop.iterations.statement) : std::nullopt;
   if (!use) return loop.work_followed;

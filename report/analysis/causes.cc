@@ -5,7 +5,6 @@
 
 #include "absl/strings/str_split.h"
 #include "capture/strings.h"
-#include "report/keepers/naming.h"
 
 namespace tfleak {
 namespace {
@@ -144,7 +143,10 @@ constexpr Cause kKeeperCauses[] = {
      "Keep record.getMessage() and not the record, log numbers and not tensors, or flush the "
      "handler."},
     {"callbacks-registered", Cause::kData,
-     [](S s, F) { return s.keeper != nullptr && s.keeper->name == kCallbacks; }, "*",
+     [](S s, F) {
+       return s.keeper != nullptr && s.keeper->nameless == Keeper::Nameless::kCallbacks;
+     },
+     "*",
      "Each pass registers a function, as with atexit.register, os.register_at_fork or "
      "signal.signal, and Python keeps it with its object and its arguments.",
      "Register one function, once; or take each back, as atexit.unregister does, when its object "

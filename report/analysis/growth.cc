@@ -13,13 +13,6 @@
 namespace tfleak {
 namespace {
 
-CohortSum Sum(const Profile& profile, const std::vector<Member>& members, size_t from, Part part,
-              size_t idle = 0) {
-  CohortSum sum(profile.loop, from, idle);
-  for (const Member& member : members) sum.Add(profile.CohortsOf(member), part);
-  return sum;
-}
-
 void Append(std::vector<Member>& to, const std::vector<Member>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
@@ -52,7 +45,7 @@ Lasting LastingOf(const Profile& profile, const std::vector<Member>& members) {
 // Whether a late rise is no more than collections freed before, and so may wait for the next one.
 bool MayBeNextGarbage(const Profile& profile, const MeasuredGroup& group, const Shape& shape) {
   if (shape.onset == 0 || profile.series.garbage_is_known()) return false;
-  const Series garbage = Sum(profile, group.members, profile.loop.warm, Part::kGarbage).Levels();
+  const Series garbage = profile.Sum(group.members, profile.loop.warm, Part::kGarbage).Levels();
   return shape.rise <= *std::max_element(garbage.begin(), garbage.end());
 }
 
@@ -86,7 +79,7 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
               sum.IsInTransit(shape.rise, kReleaseShare))) {
     return {Shape::kFlat, from, 0, shape.rise};
   } else if (shape.grows()) {
-    const CohortSum since = Sum(profile, group.members, shape.from, Part::kKept, shape.idle);
+    const CohortSum since = profile.Sum(group.members, shape.from, Part::kKept, shape.idle);
     const Rate rate = since.RateWithInterval(profile.sample_gap);
     const bool drifts = shape.from != from || IsFullBuffer(group, sum, shape);
     const double deviations = drifts ? kLeastDeviationsOfChange : kLeastDeviations;
@@ -99,14 +92,14 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
 }
 
 void Measure(const Profile& profile, size_t from, MeasuredGroup& group) {
-  const CohortSum sum = Sum(profile, group.members, from, Part::kKept);
+  const CohortSum sum = profile.Sum(group.members, from);
   group.levels = sum.Levels();
   const Sampling sampling = SamplingOf(profile.contexts.capture, sum);
   group.variance = sampling.VarianceSince(from);
   group.shape = ShapeOf(profile, group, sum, sampling, from);
   const size_t idle = group.shape.idle;
   group.rate = idle == 0 ? sum.RateWithInterval(profile.sample_gap)
-                         : Sum(profile, group.members, from, Part::kKept, idle)
+                         : profile.Sum(group.members, from, Part::kKept, idle)
                                .RateWithInterval(profile.sample_gap);
   group.bytes = group.shape.grows() ? group.levels.back() : FinalLevel(group.levels);
 }
@@ -150,7 +143,7 @@ bool IsFilled(const Loop& loop, const MeasuredGroup& group) {
 
 void MeasureFilled(const Profile& profile, MeasuredGroup& group) {
   const size_t from = std::min(group.shape.from, profile.loop.size() - kLeastPoints);
-  group.rate = Sum(profile, group.members, from, Part::kKept).RateWithInterval(profile.sample_gap);
+  group.rate = profile.Sum(group.members, from, Part::kKept).RateWithInterval(profile.sample_gap);
   group.bound = Bound::kFilled;
 }
 
@@ -199,7 +192,7 @@ void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, Growt
     if (groups.empty()) {
       growth.from = all.shape.from + kLeastPoints <= loop.size() ? all.shape.from : loop.warm;
       const Rate rate =
-          Sum(profile, all.members, growth.from, Part::kKept).RateWithInterval(profile.sample_gap);
+          profile.Sum(all.members, growth.from, Part::kKept).RateWithInterval(profile.sample_gap);
       growth.steady_rate = {0, 0, rate.high - std::min(rate.value, 0.0)};
       return;
     }
@@ -207,7 +200,7 @@ void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, Growt
   }
   growth.from = all.shape.from + kLeastPoints <= loop.size() ? all.shape.from : loop.warm;
   growth.idle = all.shape.idle;
-  growth.steady_rate = Sum(profile, all.members, growth.from, Part::kKept, growth.idle)
+  growth.steady_rate = profile.Sum(all.members, growth.from, Part::kKept, growth.idle)
                            .RateWithInterval(profile.sample_gap);
   growth.evidence.onset = all.shape.onset;
   // The last pass ends after the last point, and warm-up hides what the first passes leaked.
@@ -243,9 +236,9 @@ MeasuredGroup MeasureGarbage(const Profile& profile, const std::vector<Member>& 
                              Evidence& evidence) {
   const Loop& loop = profile.loop;
   MeasuredGroup garbage{{members, &kReferenceCycles}};
-  garbage.levels = Sum(profile, members, loop.warm, Part::kGarbage).Levels();
+  garbage.levels = profile.Sum(members, loop.warm, Part::kGarbage).Levels();
   // Its rate is that at which it comes, whatever collections take away.
-  CohortSum arriving = Sum(profile, members, loop.warm, Part::kArriving);
+  CohortSum arriving = profile.Sum(members, loop.warm, Part::kArriving);
   std::map<const Keeper*, double> cycles;
   for (const Member& member : members) {
     arriving.Add(profile.CohortsOf(member), Part::kKept, -1);
@@ -333,7 +326,7 @@ Growth MeasureGrowth(const Profile& profile, const std::string& device) {
   if (!loop.is_inner) growth.garbage = MeasureGarbage(profile, owned, growth.evidence);
   if (growth.steady.empty() && growth.evidence.garbage_bytes >= kLeastGarbage)
     growth.from = loop.warm;
-  growth.live_rate = Sum(profile, blocks, growth.from, Part::kAll, growth.idle)
+  growth.live_rate = profile.Sum(blocks, growth.from, Part::kAll, growth.idle)
                          .RateWithInterval(profile.sample_gap);
   // The cells of a notebook, and the passes that prepare later work, are meant to differ.
   const bool prepares = loop.work_followed && !loop.changes_variables;

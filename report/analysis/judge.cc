@@ -101,6 +101,7 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
   evidence.unseen_bytes = std::min(shape.rise, rss_rise);
   const auto rise_of = [&](uint64_t PointRecord::*gauge) {
     const Series levels = loop.Gauge(profile.contexts.capture, gauge);
+    if (levels[shape.from] == 0) return 0.0;  // It could not be read.
     return std::clamp(levels.back() - levels[shape.from], 0.0, evidence.unseen_bytes);
   };
   evidence.file_bytes = rise_of(&PointRecord::file_rss);
@@ -144,9 +145,8 @@ bool MayBeTurnover(const Profile& profile, const Growth& growth, const Judgement
                judgement.evidence.steady_bytes * (1 - kLeastNetGrowth);
   }
   const Keeper* keeper = growth.steady[0].keeper;
-  const bool has_lengths = keeper != nullptr && keeper->lengths.size() >= 2;
-  if (has_lengths && keeper->grew_longer()) return false;
-  if (!judgement.device.empty()) return has_lengths;
+  if (keeper != nullptr && keeper->grew_longer()) return false;
+  if (!judgement.device.empty()) return keeper != nullptr && keeper->lengths.size() >= 2;
   return judgement.evidence.rss_growth_bytes < judgement.evidence.steady_bytes * kLeastNetGrowth;
 }
 

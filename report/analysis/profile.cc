@@ -172,6 +172,13 @@ bool Profile::Counts(uint32_t context, const std::string& device) const {
          !(loop.is_time() && contexts.stacks.IsImport(contexts.capture.contexts[context].python));
 }
 
+CohortSum Profile::Sum(const std::vector<Member>& members, size_t from, Part part,
+                       size_t idle) const {
+  CohortSum sum(loop, from, idle);
+  for (const Member& member : members) sum.Add(CohortsOf(member), part);
+  return sum;
+}
+
 KeeperMap KeepersOf(const Contexts& contexts, const Loop& loop, const Searches& searches) {
   if (loop.size() < 2) return KeeperMap(contexts.size());
   const std::vector<PointRecord>& points = contexts.capture.points;

@@ -38,6 +38,10 @@ class Profile {
 
   // The member's part of its context's series.
   const std::vector<Cohort>& CohortsOf(const Member& member) const;
+
+  // Of the members' series. See CohortSum for `from` and `idle`.
+  CohortSum Sum(const std::vector<Member>& members, size_t from, Part part = Part::kKept,
+                size_t idle = 0) const;
 };
 
 // Of the blocks that were born in the loop.

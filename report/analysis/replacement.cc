@@ -11,12 +11,6 @@
 namespace tfleak {
 namespace {
 
-CohortSum Sum(const Profile& profile, const std::vector<Member>& members) {
-  CohortSum sum(profile.loop, profile.loop.warm);
-  for (const Member& member : members) sum.Add(profile.CohortsOf(member), Part::kKept);
-  return sum;
-}
-
 // A `sign` of -1 gives the shape of the losses.
 Shape ShapeOf(const Profile& profile, const CohortSum& sum, double sign) {
   Series levels = sum.Levels();
@@ -26,7 +20,10 @@ Shape ShapeOf(const Profile& profile, const CohortSum& sum, double sign) {
 }
 
 // As when a list is cut short once, and goes on growing.
-bool WouldHideRise(const Profile& profile, const CohortSum& gains, const CohortSum& losses) {
+bool WouldHideRise(const Profile& profile, const std::vector<Member>& gainers,
+                   const std::vector<Member>& losers) {
+  const CohortSum gains = profile.Sum(gainers, profile.loop.warm);
+  const CohortSum losses = profile.Sum(losers, profile.loop.warm);
   const Shape rise = ShapeOf(profile, gains, 1);
   if (!rise.grows() || ShapeOf(profile, losses, -1).grows()) return false;
   Series net = gains.Levels();
@@ -75,8 +72,7 @@ std::map<size_t, std::vector<Member>> TakeLosses(const Profile& profile,
 
 void JoinReplacedItems(const Profile& profile, std::vector<Group>& groups) {
   for (auto& [heir, losses] : TakeLosses(profile, groups)) {
-    if (heir == kNoHeir ||
-        WouldHideRise(profile, Sum(profile, groups[heir].members), Sum(profile, losses))) {
+    if (heir == kNoHeir || WouldHideRise(profile, groups[heir].members, losses)) {
       const Cause* const cause = losses[0].cause;
       groups.push_back({std::move(losses), cause});
     } else {
@@ -94,7 +90,7 @@ double OlderBytesFreedSteadily(const Profile& profile, const std::string& device
         HasOnlyOlderBlocks(profile, context))
       older.push_back({context, 1});
   }
-  const Shape shape = ShapeOf(profile, Sum(profile, older), -1);
+  const Shape shape = ShapeOf(profile, profile.Sum(older, profile.loop.warm), -1);
   return shape.grows() ? shape.rise : 0;
 }
 

@@ -78,7 +78,7 @@ Keeper KeeperList::Complete(const Parts& parts) const {
   double bytes = 0;
   for (const auto& [other, one] : parts) bytes += other.first == place.first ? one.bytes : 0;
   Measure(tree, place.second, part.bytes >= kNearlyAll * bytes, keeper);
-  if (keeper.name == kRunningThreads && keeper.type == "dict" && !way.empty()) {
+  if (keeper.nameless == Keeper::Nameless::kThreads && keeper.type == "dict" && !way.empty()) {
     keeper.type = tree.routes()[way[0]].type;
   }
   return keeper;

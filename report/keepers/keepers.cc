@@ -249,12 +249,13 @@ std::optional<uint32_t> FormerKeeper(const std::vector<PathTree>& trees,
                                      const std::vector<Sightings>& sightings, Span span,
                                      size_t context, KeeperList& list) {
   for (size_t search = 0; search < trees.size(); ++search) {
+    if (trees[search].clock() <= span.first) continue;
     Seen seen = sightings[search].outside_span[context];
     // Items that were all made between two points have not accumulated.
     for (const Sighting& one : sightings[search].loose[context]) {
       if (one.kind == Kind::kLoose) seen.push_back(one);
     }
-    if (trees[search].clock() <= span.first || seen.empty()) continue;
+    if (seen.empty()) continue;
     const double half = BytesOf(seen) / 2;
     std::map<uint32_t, double> bytes;
     for (const Sighting& one : seen) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -84,7 +85,7 @@ std::string NameOfRoot(const Route& root) {
     case LinkKind::kLibraryVariable:
       return root.name.empty() ? root.scope : absl::StrCat(root.scope, ".", root.name);
     case LinkKind::kTemporary:
-      return std::string(kTemporary) + root.scope;
+      return "a temporary in " + root.scope;
     case LinkKind::kStaticData:
       return absl::StrCat("a static variable of ", AfterLast(root.file, '/'));
     default:
@@ -161,13 +162,15 @@ class Namer {
       keeper_.is_users = false;
       keeper_.file = keeper_.function = "";
     } else if (is_of_callbacks_) {
-      Choose(steps_.size() - 1, std::string(kCallbacks));
+      Choose(steps_.size() - 1, "Python's list of callbacks");
+      keeper_.nameless = Keeper::Nameless::kCallbacks;
       keeper_.file = "";
     } else if (instance.is_doubtful || (!is_own_part && RoleOf(*steps_.back()) != Role::kKeeper) ||
                root.kind == LinkKind::kOtherMemory || IsInterpreters(root)) {
       return std::nullopt;
     } else if (IsOfThreads(root)) {
-      Choose(0, std::string(kRunningThreads));
+      Choose(0, "running threads");
+      keeper_.nameless = Keeper::Nameless::kThreads;
       keeper_.file = "";
     } else {
       NameInPython();
@@ -247,6 +250,8 @@ class Namer {
       keeper_.file = "";
       return Choose(loop - steps_.begin(), "the event loop");
     }
+    if (from == 0 && root.kind == LinkKind::kTemporary)
+      keeper_.nameless = Keeper::Nameless::kTemporary;
     Choose(last, std::move(name));
   }
 

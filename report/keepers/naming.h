@@ -5,16 +5,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <string_view>
 
 #include "report/keeper.h"
 #include "report/keepers/path_tree.h"
 
 namespace tfleak {
-
-inline constexpr std::string_view kRunningThreads = "running threads";
-inline constexpr char kTemporary[] = "a temporary in ";
-inline constexpr std::string_view kCallbacks = "Python's list of callbacks";
 
 // The keeper of a container, with its path as far as the container. That is the container itself,
 // unless it is a private part of a library's object: the caches inside a tf.function are one

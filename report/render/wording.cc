@@ -115,7 +115,7 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
         return absl::StrCat(
             "RSS keeps growing, by ", FormatBytes(evidence.file_bytes - evidence.disk_bytes),
             " in mapped files. Look for mappings that are never closed, and for files in "
-            "/dev/shm, whose pages stay until they are unlinked.");
+            "/dev/shm, whose pages stay until they are unlinked. One file on a disk is harmless.");
       }
       return absl::StrCat("RSS keeps growing, by ",
                           FormatBytes(evidence.unseen_bytes - evidence.disk_bytes),
