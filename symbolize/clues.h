@@ -41,8 +41,10 @@ enum Clue : Clues {
   kProfiler = 1 << 27,
   kLiteInterpreter = 1 << 28,
   kProtobufArena = 1 << 29,
-  kNewLayer = 1 << 30,  // A Keras layer makes its weights.
+  kNewLayer = 1 << 30,  // A Keras layer is made, makes its weights or is wired into a model.
 };
+
+inline constexpr Clues kNewPart = kNewLayer | kNewVariable;  // Of a model.
 
 Clues PythonClues(std::string_view function, std::string_view file);
 Clues NativeClues(std::string_view function, std::string_view module);

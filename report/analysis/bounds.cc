@@ -1,6 +1,7 @@
 #include "report/analysis/bounds.h"
 
 #include <algorithm>
+#include <set>
 
 #include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
@@ -124,6 +125,31 @@ void FindBound(const Profile& profile, MeasuredGroup& group) {
     // A divided series may begin with the end of another keeper's faster rise, which is no curve.
     group.ceiling = group.shape.plateau;
     if (group.bytes >= kLeastShareOfPlateau * group.shape.plateau) group.bound = Bound::kSlowing;
+  }
+}
+
+void LoadWithTheirModels(const Profile& profile, std::vector<MeasuredGroup>& groups) {
+  const Contexts& contexts = profile.contexts;
+  const auto is_part = [&](const Member& member) {
+    return (contexts.CluesOf(member.context) & kNewPart) != 0;
+  };
+  std::set<std::pair<std::string_view, int>> lines;
+  for (const MeasuredGroup& group : groups) {
+    if (group.bound != Bound::kLoaded || group.cause->scope != Cause::kData) continue;
+    for (const Member& member : group.members) {
+      if (is_part(member)) lines.insert(contexts.LineOf(member.context));
+    }
+  }
+  for (MeasuredGroup& group : groups) {
+    if (lines.empty() || !group.shape.grows() || group.cause->scope == Cause::kData) continue;
+    double balance = 0;
+    for (const Member& member : group.members) {
+      const bool follows = is_part(member) && lines.count(contexts.LineOf(member.context)) != 0;
+      balance += (follows ? 1 : -1) * profile.RiseOf(member, profile.loop.warm);
+    }
+    if (balance <= 0) continue;
+    group.bound = Bound::kLoaded;
+    group.bytes -= group.levels[1];  // The first pass may have started TensorFlow.
   }
 }
 

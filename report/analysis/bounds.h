@@ -23,6 +23,10 @@ bool HasOutlastedPile(const Profile& profile, const MeasuredGroup& group, const 
 // that each epoch begins anew.
 bool IsLetGoBetweenRuns(const Profile& profile, const MeasuredGroup& group);
 
+// TensorFlow keeps kernels and tables for each layer and variable that is made. Where a line loads
+// models or layers for later, those are part of what it loaded.
+void LoadWithTheirModels(const Profile& profile, std::vector<MeasuredGroup>& groups);
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_REPORT_ANALYSIS_BOUNDS_H_

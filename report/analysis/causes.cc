@@ -420,6 +420,13 @@ bool KeepsIterators(const Keeper& keeper) {
          PathHas(keeper, keeper.link + 1, keeper.path.size(), "OwnedIterator");
 }
 
+bool KeepsVariables(const Keeper* keeper) {
+  return keeper != nullptr &&
+         std::any_of(keeper->path.begin(), keeper->path.end(), [](const KeeperLink& link) {
+           return Contains(link.type, "Variable") || link.type == "tensorflow::Var";
+         });
+}
+
 bool IsUsersContainer(const Keeper& keeper) {
   constexpr std::string_view kContainers[] = {
       "list", "dict", "set", "tuple", "deque", "defaultdict", "OrderedDict", "Queue", "SimpleQueue",

@@ -77,6 +77,9 @@ bool IsUsersContainer(const Keeper& keeper);
 // Whether it is such a container, and has tf.data iterators for items.
 bool KeepsIterators(const Keeper& keeper);
 
+// Whether it is known, and the blocks are those of TensorFlow's variables.
+bool KeepsVariables(const Keeper* keeper);
+
 // Causes that a verdict gives, and no context.
 extern const Cause kReferenceCycles;
 extern const Cause kPreallocated;

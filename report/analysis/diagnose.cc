@@ -8,6 +8,7 @@
 #include "report/analysis/buffers.h"
 #include "report/analysis/headline.h"
 #include "report/analysis/judge.h"
+#include "report/analysis/model_building.h"
 #include "report/analysis/phases.h"
 #include "report/analysis/post_mortem.h"
 #include "report/analysis/shapes.h"
@@ -195,7 +196,9 @@ ProcessReport Diagnose(const Capture& capture, Symbolizer& symbolizer, const Sea
   const Stacks stacks(capture, symbolizer, own);
   Contexts contexts(capture, stacks);
   PlaceOlderKernels(searches, contexts);
-  std::vector<Loop> loops = FindLoops(capture, stacks, choice);
+  std::vector<Loop> loops = FindLoops(capture, stacks, choice, [&](const Loop& loop) {
+    return BuildsOneModel(contexts, loop, searches);
+  });
   for (const Loop& loop : loops) {
     if (loop.length == Evidence::Length::kEnough) AcquitBuffers(loop, searches, contexts);
   }

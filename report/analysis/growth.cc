@@ -123,6 +123,7 @@ std::vector<MeasuredGroup> MeasureGroups(const Profile& profile, const std::stri
   std::vector<Group> made = MakeGroups(profile.contexts, profile.keepers, profile.portions,
                                        profile.facts, bytes, owned, is_set_up);
   JoinReplacedItems(profile, made);
+  JoinCopiedVariables(profile, made);
   for (Group& group : made)
     Measure(profile, profile.loop.warm, groups.emplace_back(MeasuredGroup{std::move(group)}));
   return groups;
@@ -272,6 +273,24 @@ double KeptBySeveralPasses(const Profile& profile, const std::vector<Member>& me
   return total - *std::max_element(kept.begin() + 2, kept.end());
 }
 
+void FindBounds(const Profile& profile, std::vector<MeasuredGroup>& groups) {
+  // Any step piles up activations on a tape, and the items of a comprehension, as of its gradients.
+  const bool is_comprehension =
+      !profile.loop.iterations.code.empty() && !profile.loop.IsStatement();
+  for (MeasuredGroup& group : groups) {
+    if (group.shape.grows() && IsLetGoBetweenRuns(profile, group))
+      group.shape = {Shape::kRecurring, group.shape.from, 0, group.bytes};
+    if (group.shape.kind == Shape::kRecurring) {
+      if (group.cause->name != kTapeKept && !is_comprehension) MeasurePile(profile, group);
+    } else if (!group.shape.grows()) {
+      if (IsFilled(profile.loop, group)) MeasureFilled(profile, group);
+    } else if (group.owned && group.bytes >= kBytesForShape) {
+      FindBound(profile, group);
+    }
+  }
+  LoadWithTheirModels(profile, groups);
+}
+
 double& BytesOf(Bound bound, Evidence& evidence) {
   switch (bound) {
     case Bound::kLimit:
@@ -299,19 +318,11 @@ Growth MeasureGrowth(const Profile& profile, const std::string& device) {
   std::vector<MeasuredGroup> undecided;
   std::vector<Member> owned;
   std::vector<Member> blocks;
-  for (MeasuredGroup& group : MeasureGroups(profile, device)) {
-    if (group.shape.grows() && IsLetGoBetweenRuns(profile, group))
-      group.shape = {Shape::kRecurring, group.shape.from, 0, group.bytes};
+  std::vector<MeasuredGroup> groups = MeasureGroups(profile, device);
+  FindBounds(profile, groups);
+  for (MeasuredGroup& group : groups) {
     const Shape::Kind kind = group.shape.kind;
     if (group.owned) Append(owned, group.members);
-    if (kind == Shape::kRecurring) {
-      // Every forward pass piles its activations up on a tape.
-      if (group.cause->name != kTapeKept) MeasurePile(profile, group);
-    } else if (!group.shape.grows()) {
-      if (IsFilled(loop, group)) MeasureFilled(profile, group);
-    } else if (group.owned && group.bytes >= kBytesForShape) {
-      FindBound(profile, group);
-    }
     if (group.bound != Bound::kNone && group.bytes >= kBytesForShape)
       growth.bounded.push_back(group);
     const bool settled = (kind == Shape::kStopped && group.shape.rise >= notable) ||

@@ -49,6 +49,10 @@ std::vector<Extent> ExtentsOf(const Capture& capture) {
 }
 
 // A library also loops to set things up, over layers or variables, and is meant to grow there.
+bool SetsLibraryUp(const Stacks& stacks, const LoopRecord& loop) {
+  return loop.kind == LoopKind::kLibrary && (stacks.CluesOf(loop.stack) & kSetUp) != 0;
+}
+
 bool RunsTheJob(const Capture& capture, const Stacks& stacks, const LoopRecord& loop) {
   if (loop.kind == LoopKind::kMarks) return true;
   if (loop.kind == LoopKind::kImplicit) return false;
@@ -58,8 +62,7 @@ bool RunsTheJob(const Capture& capture, const Stacks& stacks, const LoopRecord& 
   const auto is_word = [&](const std::string& word) {
     return absl::StrContains(words, "_" + word + "_");
   };
-  return loop.passes >= kFewestPasses * loop.entries &&
-         (stacks.CluesOf(loop.stack) & kSetUp) == 0 &&
+  return loop.passes >= kFewestPasses * loop.entries && !SetsLibraryUp(stacks, loop) &&
          std::any_of(std::begin(kDrivers), std::end(kDrivers), is_word);
 }
 
@@ -87,7 +90,8 @@ std::vector<const LoopRecord*> Candidates(const Capture& capture, const Stacks& 
     if (AreWorkers(capture, loop, extents[loop.id])) continue;
     // What begins after a stop is clean-up.
     if (stopped != 0 && extents[loop.id].first > extents[stopped].last) continue;
-    if (&loop == usual || loop.id == stopped || RunsTheJob(capture, stacks, loop))
+    if ((&loop == usual && !SetsLibraryUp(stacks, loop)) || loop.id == stopped ||
+        RunsTheJob(capture, stacks, loop))
       loops.push_back(&loop);
   }
   if (loops.size() <= kMostLoops) return loops;
@@ -142,17 +146,28 @@ Loop MakeLoop(const Capture& capture, const Stacks& stacks, const std::vector<Ex
   return loop;
 }
 
+void Nest(const Capture& capture, std::vector<Loop>& loops) {
+  std::map<uint32_t, size_t> index_of;
+  for (Loop& loop : loops) {
+    for (uint32_t id = loop.record.parent; id != 0 && !loop.parent;
+         id = capture.loops[id - 1].parent) {
+      if (index_of.count(id) != 0) loop.parent = index_of[id];
+    }
+    if (loop.parent && loop.record.entries > 1) {
+      const Loop& outer = loops[*loop.parent];
+      loop.is_inner = outer.is_inner || outer.length == Evidence::Length::kEnough;
+    }
+    index_of[loop.record.id] = &loop - loops.data();
+  }
+}
+
 // A comprehension after a loop only sums up its results, as any script does before it ends.
 bool WorkFollowed(const Capture& capture, const Loop& loop, const std::vector<Loop>& loops) {
   if (loop.size() == 0) return false;
   if (capture.points.back().updates >= capture.points[loop.end].updates + kLeastPasses) return true;
   return std::any_of(loops.begin(), loops.end(), [&](const Loop& later) {
-    const std::string& code = later.iterations.code;
-    const bool is_statement = later.record.kind != LoopKind::kUser ||
-                              absl::StartsWith(code, "for ") || absl::StartsWith(code, "while ") ||
-                              absl::StartsWith(code, "async ");
     return later.length == Evidence::Length::kEnough && later.points[0] > loop.end &&
-           is_statement &&
+           later.IsStatement() &&
            static_cast<double>(later.record.nanos) >=
                kLeastShareOfLaterWork * static_cast<double>(loop.record.nanos);
   });
@@ -201,6 +216,12 @@ uint32_t StoppedLoop(const Capture& capture) {
              : 0;
 }
 
+bool Loop::IsStatement() const {
+  const std::string& code = iterations.code;
+  return record.kind != LoopKind::kUser || absl::StartsWith(code, "for ") ||
+         absl::StartsWith(code, "while ") || absl::StartsWith(code, "async ");
+}
+
 double Loop::PassesAt(const Capture& capture, uint32_t clock) const {
   if (clock > capture.points[end].clock) return static_cast<double>(iterations.count);
   const auto next = std::partition_point(points.begin(), points.end(), [&](uint32_t point) {
@@ -246,23 +267,18 @@ Iterations IterationsOf(const Capture& capture, const Stacks& stacks, const Loop
   return iterations;
 }
 
-std::vector<Loop> FindLoops(const Capture& capture, const Stacks& stacks,
-                            const LoopChoice& choice) {
+std::vector<Loop> FindLoops(const Capture& capture, const Stacks& stacks, const LoopChoice& choice,
+                            const std::function<bool(const Loop&)>& is_set_up) {
   const std::vector<Extent> extents = ExtentsOf(capture);
   std::vector<Loop> loops;
-  std::map<uint32_t, size_t> index_of;
-  for (const LoopRecord* record : Candidates(capture, stacks, extents)) {
-    Loop& loop = loops.emplace_back(MakeLoop(capture, stacks, extents, *record));
-    for (uint32_t id = record->parent; id != 0 && !loop.parent; id = capture.loops[id - 1].parent) {
-      if (index_of.count(id) != 0) loop.parent = index_of[id];
-    }
-    if (loop.parent && record->entries > 1) {
-      const Loop& outer = loops[*loop.parent];
-      loop.is_inner = outer.is_inner || outer.length == Evidence::Length::kEnough;
-    }
-    index_of[record->id] = loops.size() - 1;
-  }
+  for (const LoopRecord* record : Candidates(capture, stacks, extents))
+    loops.push_back(MakeLoop(capture, stacks, extents, *record));
   for (Loop& loop : loops) loop.work_followed = WorkFollowed(capture, loop, loops);
+  const auto is_left_out = [&](const Loop& loop) {
+    return loop.record.id != StoppedLoop(capture) && is_set_up(loop);
+  };
+  loops.erase(std::remove_if(loops.begin(), loops.end(), is_left_out), loops.end());
+  Nest(capture, loops);
 
   const LoopRecord* chosen = Chosen(capture, stacks, choice);
   if (chosen != nullptr) {

@@ -4,6 +4,7 @@
 #define TFLEAK_REPORT_ANALYSIS_LOOPS_H_
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -43,6 +44,8 @@ struct Loop {
   size_t size() const { return points.size(); }
   double Span(size_t from) const { return from < size() ? x.back() - x[from] : 0; }
   bool is_time() const { return iterations.source == IterationSource::kTime; }
+  // False for a comprehension, and for a loop of the user's whose source cannot be read.
+  bool IsStatement() const;
   // The passes finished by the point with this clock.
   double PassesAt(const Capture& capture, uint32_t clock) const;
   // Its first point with this clock or a later one, or else its last.
@@ -58,7 +61,9 @@ struct LoopChoice {
 };
 
 // The loops to judge, each after the one around it; at least one. With none, time stands in.
-std::vector<Loop> FindLoops(const Capture& capture, const Stacks& stacks, const LoopChoice& choice);
+// Those that `is_set_up` are left out, unless they were chosen or stopped.
+std::vector<Loop> FindLoops(const Capture& capture, const Stacks& stacks, const LoopChoice& choice,
+                            const std::function<bool(const Loop&)>& is_set_up);
 
 // The id of the loop that --stop-after counted and ended; 0 if it ended none.
 uint32_t StoppedLoop(const Capture& capture);

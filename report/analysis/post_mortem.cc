@@ -31,13 +31,6 @@ Failure DescribeFailure(const Contexts& contexts, const FailureRecord& record) {
   return failure;
 }
 
-bool IsVariable(const Keeper* keeper) {
-  return keeper != nullptr &&
-         std::any_of(keeper->path.begin(), keeper->path.end(), [](const KeeperLink& link) {
-           return Contains(link.type, "Variable") || link.type == "tensorflow::Var";
-         });
-}
-
 // Also sorts the bytes by their part in training, if `roles` is given.
 Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const std::string& device,
                       uint32_t point, OutOfMemory* roles) {
@@ -63,7 +56,7 @@ Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const 
       total += live;
       if (roles == nullptr) continue;
       const Clues clues = contexts.CluesOf(member.context);
-      const bool variable = (clues & kNewVariable) != 0 || IsVariable(member.keeper);
+      const bool variable = (clues & kNewVariable) != 0 || KeepsVariables(member.keeper);
       (!variable                   ? roles->other_bytes
        : (clues & kOptimizer) != 0 ? roles->optimizer_bytes
                                    : roles->weight_bytes) += std::llround(live);

@@ -172,6 +172,16 @@ bool Profile::Counts(uint32_t context, const std::string& device) const {
          !(loop.is_time() && contexts.stacks.IsImport(contexts.capture.contexts[context].python));
 }
 
+double Profile::RiseOf(const Member& member, size_t from) const {
+  double rise = 0;
+  for (const Cohort& cohort : CohortsOf(member)) {
+    if (cohort.garbage) continue;
+    if (cohort.death == loop.size()) rise += cohort.bytes;
+    if (cohort.birth <= from && from < cohort.death) rise -= cohort.bytes;
+  }
+  return rise;
+}
+
 CohortSum Profile::Sum(const std::vector<Member>& members, size_t from, Part part,
                        size_t idle) const {
   CohortSum sum(loop, from, idle);

@@ -39,6 +39,9 @@ class Profile {
   // The member's part of its context's series.
   const std::vector<Cohort>& CohortsOf(const Member& member) const;
 
+  // How much more it keeps at the loop's last point than at its point `from`.
+  double RiseOf(const Member& member, size_t from) const;
+
   // Of the members' series. See CohortSum for `from` and `idle`.
   CohortSum Sum(const std::vector<Member>& members, size_t from, Part part = Part::kKept,
                 size_t idle = 0) const;

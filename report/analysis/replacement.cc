@@ -1,11 +1,13 @@
 #include "report/analysis/replacement.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <utility>
 
+#include "capture/strings.h"
 #include "report/analysis/thresholds.h"
 
 namespace tfleak {
@@ -68,6 +70,52 @@ std::map<size_t, std::vector<Member>> TakeLosses(const Profile& profile,
   return losses;
 }
 
+void DropEmpty(std::vector<Group>& groups) {
+  const auto is_empty = [](const Group& group) { return group.members.empty(); };
+  groups.erase(std::remove_if(groups.begin(), groups.end(), is_empty), groups.end());
+}
+
+// What a member gains or loses in blocks that may be variables'. Where no path shows that, a gain
+// is known by its kernel, and any loss of data or of a loaded model may be one.
+double RiseOfVariables(const Profile& profile, const Member& member, size_t from) {
+  const std::optional<uint32_t> former = profile.keepers.former[member.context];
+  const Keeper* const keeper = former ? &profile.keepers.keepers[*former] : member.keeper;
+  const double rise = profile.RiseOf(member, from);
+  const Contexts& contexts = profile.contexts;
+  const bool is_data = member.cause->scope == Cause::kData ||
+                       (rise < 0 && (contexts.CluesOf(member.context) & kModelLoading) != 0);
+  if (!is_data) return 0;
+  if (KeepsVariables(keeper)) return rise;
+  if (keeper != nullptr && IsUsersContainer(*keeper)) return 0;
+  const std::string_view op =
+      contexts.capture.strings[contexts.capture.contexts[member.context].op];
+  return rise < 0 || StartsWith(op, "Assign") || StartsWith(op, "ResourceApply") ? rise : 0;
+}
+
+void JoinCopiesSince(const Profile& profile, size_t from, std::vector<Group>& groups) {
+  double gained = 0;
+  double net = 0;
+  Group copies;
+  for (const Group& group : groups) {
+    for (const Member& member : group.members) {
+      const double rise = RiseOfVariables(profile, member, from);
+      gained += std::max(rise, 0.0);
+      net += rise;
+      if (rise > 0) copies.cause = member.cause;
+    }
+  }
+  if (gained < kBytesForShape || net > kLeastNetGrowth * gained) return;
+  for (Group& group : groups) {
+    const auto first = std::stable_partition(
+        group.members.begin(), group.members.end(),
+        [&](const Member& member) { return std::abs(RiseOfVariables(profile, member, from)) < 1; });
+    copies.members.insert(copies.members.end(), first, group.members.end());
+    group.members.erase(first, group.members.end());
+  }
+  groups.push_back(std::move(copies));
+  DropEmpty(groups);
+}
+
 }  // namespace
 
 void JoinReplacedItems(const Profile& profile, std::vector<Group>& groups) {
@@ -79,8 +127,13 @@ void JoinReplacedItems(const Profile& profile, std::vector<Group>& groups) {
       groups[heir].members.insert(groups[heir].members.end(), losses.begin(), losses.end());
     }
   }
-  const auto is_empty = [](const Group& group) { return group.members.empty(); };
-  groups.erase(std::remove_if(groups.begin(), groups.end(), is_empty), groups.end());
+  DropEmpty(groups);
+}
+
+void JoinCopiedVariables(const Profile& profile, std::vector<Group>& groups) {
+  JoinCopiesSince(profile, 0, groups);
+  // The first pass may have made the variables.
+  JoinCopiesSince(profile, profile.loop.warm, groups);
 }
 
 double OlderBytesFreedSteadily(const Profile& profile, const std::string& device) {

@@ -16,6 +16,11 @@ namespace tfleak {
 // what it gains less what it loses. Sets other losses apart, where they would hide a rise.
 void JoinReplacedItems(const Profile& profile, std::vector<Group>& groups);
 
+// An update copies a variable whose value is still being read, and the old block then goes. That
+// hits a large model's variables one by one, over many passes, and the search may reach each by
+// another way. If variables gain about what they lose, all those contexts become one group.
+void JoinCopiedVariables(const Profile& profile, std::vector<Group>& groups);
+
 // How much from before the loop it freed at a steady pace, up to its end, from no known keeper.
 double OlderBytesFreedSteadily(const Profile& profile, const std::string& device);
 

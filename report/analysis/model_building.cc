@@ -1,0 +1,117 @@
+#include "report/analysis/model_building.h"
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "absl/strings/match.h"
+#include "report/analysis/growth.h"
+#include "report/analysis/profile.h"
+#include "report/analysis/spans.h"
+#include "report/analysis/thresholds.h"
+
+namespace tfleak {
+namespace {
+
+// A kill or a lack of memory inside the loop is the loop's to explain.
+bool HasEnded(const Capture& capture, const Loop& loop) {
+  if (FatalFailure(capture) != nullptr) return loop.ended_before_failure;
+  return capture.end.kind == EndKind::kExit || loop.work_followed;
+}
+
+// Keras goes through a model's layers in a loop of its own.
+bool RunsModel(const Contexts& contexts, const Loop& loop) {
+  const Capture& capture = contexts.capture;
+  return std::any_of(capture.loops.begin(), capture.loops.end(), [&](const LoopRecord& inner) {
+    const std::string& function =
+        contexts.stacks.frames()[capture.nodes[inner.stack].frame].function;
+    return inner.parent == loop.record.id && inner.entries >= kFewestPasses &&
+           (contexts.stacks.CluesOf(inner.stack) & kNewLayer) == 0 &&
+           (function == "_run_through_graph" || function == "_run_internal_graph");
+  });
+}
+
+bool IsInMethodOfModel(const Stacks& stacks, const Loop& loop) {
+  const std::vector<Frame> frames = stacks.Frames(loop.record.stack);
+  // Before Python 3.12 a comprehension has a frame of its own.
+  const auto frame = std::find_if(frames.begin(), frames.end(), [](const Frame& one) {
+    return !absl::EndsWith(one.function, "comp>");
+  });
+  return frame != frames.end() &&
+         (frame->function == "__init__" || frame->function == "build" || frame->function == "call");
+}
+
+// The user's variable for a Keras model, or for a symbolic tensor, which leads to all its layers.
+bool IsGraphOfLayers(const Keeper* keeper) {
+  if (keeper == nullptr || !keeper->is_users || keeper->link >= keeper->path.size()) return false;
+  return std::any_of(
+      keeper->path.begin(), keeper->path.begin() + keeper->link + 1, [](const KeeperLink& link) {
+        return absl::EndsWith(link.type, ".KerasTensor") ||
+               absl::EndsWith(link.type, ".Functional") || absl::EndsWith(link.type, ".Sequential");
+      });
+}
+
+// Of what was born in the passes after warm-up, the part that was made with a layer or a variable.
+double ShareOfParts(const Contexts& contexts, const Loop& loop) {
+  std::vector<bool> is_interior(contexts.capture.points.size());
+  for (size_t i = loop.warm + 1; i < loop.size(); ++i) {
+    std::fill(is_interior.begin() + loop.points[i - 1] + 1,
+              is_interior.begin() + loop.points[i] + 1, loop.interior[i]);
+  }
+  double parts = 0;
+  double all = 1;
+  for (const Capture::Change& change : contexts.capture.changes) {
+    if (change.kind != ChangeKind::kBorn || !is_interior[change.point] ||
+        contexts.capture.contexts[change.context].domain == Domain::kPoolReserve)
+      continue;
+    all += change.bytes;
+    if ((contexts.CluesOf(change.context) & kNewPart) != 0) parts += change.bytes;
+  }
+  return parts / all;
+}
+
+// What the growing groups gained after the first pass: the model's parts, less all else. What
+// TensorFlow caches for a part is the same for one model and for many, and counts for neither.
+double PartsLessOthers(const Profile& profile, const std::string& device, bool in_method) {
+  Growth growth = MeasureGrowth(profile, device);
+  std::vector<MeasuredGroup> groups = std::move(growth.steady);
+  groups.insert(groups.end(), growth.bounded.begin(), growth.bounded.end());
+  double balance = 0;
+  for (const MeasuredGroup& group : groups) {
+    if (group.bound == Bound::kPile) continue;
+    for (const Member& member : group.members) {
+      const bool is_part = (profile.contexts.CluesOf(member.context) & kNewPart) != 0 ||
+                           KeepsVariables(member.keeper);
+      const double rise = std::max(profile.RiseOf(member, 1), 0.0);
+      if (is_part && (in_method || IsGraphOfLayers(member.keeper))) {
+        balance += rise;
+      } else if (!is_part || member.cause->scope != Cause::kStore) {
+        balance -= rise;
+      }
+    }
+  }
+  return balance;
+}
+
+}  // namespace
+
+bool BuildsOneModel(const Contexts& contexts, const Loop& loop, const Searches& searches) {
+  const LoopRecord& record = loop.record;
+  if (record.kind > LoopKind::kLibrary || loop.changes_variables) return false;
+  if ((contexts.stacks.CluesOf(record.stack) & (kModelLoading | kNewLayer)) != 0) return true;
+  if (loop.length == Evidence::Length::kTooFew || RunsModel(contexts, loop)) return false;
+  const double share = ShareOfParts(contexts, loop);
+  // Where a loop around it makes several models, that one shows whether they are kept.
+  if (record.entries >= kFewestPasses && record.parent != 0 && share > 0.5 &&
+      contexts.capture.loops[record.parent - 1].kind != LoopKind::kLibrary)
+    return true;
+  const bool in_method = IsInMethodOfModel(contexts.stacks, loop);
+  if ((share == 0 && !in_method) || !HasEnded(contexts.capture, loop)) return false;
+  const Profile profile(contexts, loop, searches);
+  double balance = PartsLessOthers(profile, "", in_method);
+  for (const auto& [device, pool] : contexts.devices())
+    balance += PartsLessOthers(profile, device, in_method);
+  return balance > 0;
+}
+
+}  // namespace tfleak

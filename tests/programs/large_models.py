@@ -1,0 +1,126 @@
+"""Jobs whose models are large enough for their building to look like growth. Takes a job's name."""
+
+import gc
+import sys
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+WIDTH = 512  # A square kernel has 1 MB.
+X = np.ones((8, WIDTH), np.float32)
+
+
+def functional(depth):
+    inputs = x = keras.Input((WIDTH,))
+    for _ in range(depth):
+        x = keras.layers.Dense(WIDTH)(x)
+    return keras.Model(inputs, x)
+
+
+def sequential():
+    model = keras.Sequential([keras.Input((WIDTH,))])
+    for _ in range(6):
+        model.add(keras.layers.Dense(WIDTH))
+    return model
+
+
+def attention():
+    inputs = x = keras.Input((4, 16))
+    for _ in range(12):
+        x = keras.layers.LayerNormalization()(x + keras.layers.MultiHeadAttention(2, 8)(x, x))
+    return keras.Model(inputs, x)
+
+
+class Subclassed(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.blocks = [keras.layers.Dense(WIDTH) for _ in range(12)]
+
+    def call(self, x):
+        for block in self.blocks:
+            x = block(x)
+        return x
+
+
+class Module(tf.Module):
+    def __init__(self, depth=12):
+        self.kernels = []
+        for _ in range(depth):
+            self.kernels.append(tf.Variable(tf.random.normal([WIDTH, WIDTH])))
+
+
+def models_are_used_and_built():
+    variables_are_copied()
+    gradients_are_clipped()
+    models = [functional(12), sequential(), attention(), Module(), Subclassed()]
+    models[-1](X)
+    return models
+
+
+def lookups_are_built_and_used():
+    words = np.array([f"word {i}" for i in range(20000)])
+    lookups = {}
+    for column in range(10):
+        lookups[column] = keras.layers.StringLookup(vocabulary=words)
+    for _ in range(100):
+        for lookup in lookups.values():
+            lookup(words[:4000])
+    return lookups
+
+
+def trials_free_their_models():
+    for _ in range(4):
+        model = functional(12)
+        del model
+        keras.backend.clear_session()
+        gc.collect()
+
+
+def variables_are_copied():
+    module = Module(0)
+    one = tf.ones([WIDTH, WIDTH])
+    for epoch in range(10):
+        for step in range(4):
+            if not module.kernels:
+                module = Module(40)
+            kernel = module.kernels[4 * epoch + step]
+            value = kernel.read_value()  # While this lives, an update makes a copy.
+            kernel.assign_add(one)
+            del value
+    return module
+
+
+def gradients_are_clipped():
+    gradients = [tf.ones([WIDTH, 8 * WIDTH])] * 12
+    for _ in range(10):
+        tf.add_n([tf.clip_by_value(gradient, -1, 1) for gradient in gradients])
+
+
+def model_gains_layers():
+    model = keras.Sequential([keras.Input((WIDTH,))])
+    for _ in range(12):
+        model.add(keras.layers.Dense(WIDTH))  # model_gains_layers
+        model(X)
+    return model
+
+
+def models_are_kept():
+    models = []
+    for _ in range(8):
+        inputs = keras.Input((WIDTH,))
+        outputs = keras.layers.Dense(WIDTH)(inputs)  # models_are_kept
+        models.append(keras.Model(inputs, outputs))
+    return models
+
+
+def old_values_are_kept():
+    module = Module(1)
+    values = []
+    for _ in range(20):
+        module.kernels[0].assign_add(tf.ones([WIDTH, WIDTH]))  # old_values_are_kept
+        values.append(module.kernels[0].read_value())
+    return values
+
+
+result = globals()[sys.argv[1]]()
