@@ -13,7 +13,15 @@ def slow(*rows):
 
 @pytest.mark.parametrize(
     "job",
-    ["models_are_used_and_built", *slow("trials_free_their_models", "lookups_are_built_and_used")],
+    [
+        "models_are_used_and_built",
+        *slow(
+            "trials_free_their_models",
+            "lookups_are_built_and_used",
+            "activations_pile_up",
+            "functions_are_traced_late",
+        ),
+    ],
 )
 def test_building_and_updating_a_model_is_no_growth(recorded, job):
     loops = recorded(SCRIPT, job).process()["loops"]

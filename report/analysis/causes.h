@@ -49,7 +49,7 @@ struct Cause {
   enum Scope {
     kData,       // The program's own; a finding for each keeper, or else for each line.
     kStructure,  // A library's; all its keepers and lines are one finding.
-    kStore,      // The same, and a buffer or cache: of note even if it filled in the first pass.
+    kStore,      // The same, and a buffer or cache: of note even once it has stopped growing.
   };
   const char* name;
   Scope scope;

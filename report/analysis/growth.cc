@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <numeric>
 
 #include "report/analysis/bounds.h"
 #include "report/analysis/buffers.h"
+#include "report/analysis/garbage_pile.h"
 #include "report/analysis/replacement.h"
 #include "report/analysis/thresholds.h"
 
@@ -129,17 +129,21 @@ std::vector<MeasuredGroup> MeasureGroups(const Profile& profile, const std::stri
   return groups;
 }
 
-// Whether it is a store, or at least took some passes to fill, unlike weights and batches.
+// Whether it is a pipeline's buffer, or took some passes to fill, unlike weights, batches, and the
+// traces and kernels that any job needs.
 bool IsFilled(const Loop& loop, const MeasuredGroup& group) {
   if (loop.length != Evidence::Length::kEnough) return false;
+  const bool is_store = group.cause->scope == Cause::kStore;
+  if (is_store && group.cause->may_be_loaded) return true;
   size_t early = 0;
   while (early + 1 < loop.size() && loop.x[early] <= kWarmUpPasses) ++early;
   const bool partly = std::any_of(group.levels.begin(), group.levels.end(), [&](double level) {
     return level > group.levels[early] && level < (1 - kLeastLateShare) * group.bytes;
   });
-  const bool gradual =
-      group.levels[early] < group.bytes / 2 && partly && group.shape.swing < group.bytes / 4;
-  return group.cause->scope == Cause::kStore || (gradual && group.owned);
+  // One or two more traces, each as large as the first, fill no cache.
+  const double most_at_first = group.bytes / static_cast<double>(is_store ? kLeastRises + 1 : 2);
+  return (is_store || group.owned) && group.levels[early] < most_at_first && partly &&
+         group.shape.swing < group.bytes / 4;
 }
 
 void MeasureFilled(const Profile& profile, MeasuredGroup& group) {
@@ -233,38 +237,6 @@ void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, Growt
   if (growth.steady.empty()) growth.evidence.steady_bytes = 0;
 }
 
-MeasuredGroup MeasureGarbage(const Profile& profile, const std::vector<Member>& members,
-                             Evidence& evidence) {
-  const Loop& loop = profile.loop;
-  MeasuredGroup garbage{{members, &kReferenceCycles}};
-  garbage.levels = profile.Sum(members, loop.warm, Part::kGarbage).Levels();
-  // Its rate is that at which it comes, whatever collections take away.
-  CohortSum arriving = profile.Sum(members, loop.warm, Part::kArriving);
-  std::map<const Keeper*, double> cycles;
-  for (const Member& member : members) {
-    arriving.Add(profile.CohortsOf(member), Part::kKept, -1);
-    for (const KeeperShare& share : profile.keepers.of_context[member.context]) {
-      const Keeper& keeper = profile.keepers.keepers[share.keeper];
-      if (keeper.kind != Keeper::Kind::kGarbage) continue;
-      for (const Cohort& cohort : profile.CohortsOf(member))
-        cycles[&keeper] += cohort.garbage ? share.share * cohort.bytes : 0;
-    }
-  }
-  garbage.rate = arriving.RateWithInterval(profile.sample_gap);
-  double total = 0;
-  for (const auto& [cycle, bytes] : cycles) {
-    total += bytes;
-    if (garbage.keeper == nullptr || bytes > cycles[garbage.keeper]) garbage.keeper = cycle;
-  }
-  if (total > 0) garbage.keeper_share = cycles[garbage.keeper] / total;
-  double early = 0;
-  for (size_t i = 0; i < loop.size() && (i < 2 || loop.x[i] <= kWarmUpPasses); ++i)
-    early = std::max(early, garbage.levels[i]);
-  garbage.bytes = *std::max_element(garbage.levels.begin(), garbage.levels.end());
-  evidence.garbage_bytes = garbage.bytes > 1.5 * early ? garbage.bytes - early : 0;
-  return garbage;
-}
-
 // What the passes after the first kept to the end, less the largest, which may be the one in use.
 double KeptBySeveralPasses(const Profile& profile, const std::vector<Member>& members) {
   Series kept = LastingOf(profile, members).bytes;
@@ -274,16 +246,15 @@ double KeptBySeveralPasses(const Profile& profile, const std::vector<Member>& me
 }
 
 void FindBounds(const Profile& profile, std::vector<MeasuredGroup>& groups) {
-  // Any step piles up activations on a tape, and the items of a comprehension, as of its gradients.
-  const bool is_comprehension =
-      !profile.loop.iterations.code.empty() && !profile.loop.IsStatement();
+  const Loop& loop = profile.loop;
   for (MeasuredGroup& group : groups) {
     if (group.shape.grows() && IsLetGoBetweenRuns(profile, group))
       group.shape = {Shape::kRecurring, group.shape.from, 0, group.bytes};
     if (group.shape.kind == Shape::kRecurring) {
-      if (group.cause->name != kTapeKept && !is_comprehension) MeasurePile(profile, group);
+      // Any step piles up its activations, and its gradients.
+      if (group.cause->name != kTapeKept && !loop.is_part_of_step) MeasurePile(profile, group);
     } else if (!group.shape.grows()) {
-      if (IsFilled(profile.loop, group)) MeasureFilled(profile, group);
+      if (IsFilled(loop, group)) MeasureFilled(profile, group);
     } else if (group.owned && group.bytes >= kBytesForShape) {
       FindBound(profile, group);
     }

@@ -127,12 +127,27 @@ std::vector<bool> InteriorOf(const Capture& capture, const Loop& loop) {
   return interior;
 }
 
+// False for a comprehension, and for a loop of the user's whose source cannot be read.
+bool IsStatement(const Loop& loop) {
+  const std::string& code = loop.iterations.code;
+  return loop.record.kind != LoopKind::kUser || absl::StartsWith(code, "for ") ||
+         absl::StartsWith(code, "while ") || absl::StartsWith(code, "async ");
+}
+
+bool IsPartOfStep(const Stacks& stacks, const Loop& loop) {
+  if (loop.record.kind > LoopKind::kLibrary) return false;
+  const std::string function = FunctionOf(stacks, loop.record);
+  return (!loop.iterations.code.empty() && !IsStatement(loop)) || function == "call" ||
+         function == "__call__" || RunsGraphOfLayers(stacks, loop.record);
+}
+
 Loop MakeLoop(const Capture& capture, const Stacks& stacks, const std::vector<Extent>& extents,
               const LoopRecord& record) {
   Loop loop{record, std::nullopt, IterationsOf(capture, stacks, record)};
   SpanPasses(capture, stacks, loop);
   loop.end = extents[record.id].last;
   loop.interior = InteriorOf(capture, loop);
+  loop.is_part_of_step = IsPartOfStep(stacks, loop);
   loop.changes_variables = loop.size() > 0 && capture.points[loop.end].updates >
                                                   capture.points[loop.points[loop.warm]].updates;
   if (const FailureRecord* fatal = FatalFailure(capture); fatal != nullptr && loop.Span(0) > 0) {
@@ -167,7 +182,7 @@ bool WorkFollowed(const Capture& capture, const Loop& loop, const std::vector<Lo
   if (capture.points.back().updates >= capture.points[loop.end].updates + kLeastPasses) return true;
   return std::any_of(loops.begin(), loops.end(), [&](const Loop& later) {
     return later.length == Evidence::Length::kEnough && later.points[0] > loop.end &&
-           later.IsStatement() &&
+           IsStatement(later) &&
            static_cast<double>(later.record.nanos) >=
                kLeastShareOfLaterWork * static_cast<double>(loop.record.nanos);
   });
@@ -216,10 +231,18 @@ uint32_t StoppedLoop(const Capture& capture) {
              : 0;
 }
 
-bool Loop::IsStatement() const {
-  const std::string& code = iterations.code;
-  return record.kind != LoopKind::kUser || absl::StartsWith(code, "for ") ||
-         absl::StartsWith(code, "while ") || absl::StartsWith(code, "async ");
+std::string FunctionOf(const Stacks& stacks, const LoopRecord& loop) {
+  for (const Frame& frame : stacks.Frames(loop.stack)) {
+    // Before Python 3.12 a comprehension has a frame of its own.
+    if (!absl::EndsWith(frame.function, "comp>")) return frame.function;
+  }
+  return "";
+}
+
+bool RunsGraphOfLayers(const Stacks& stacks, const LoopRecord& loop) {
+  const std::string function = FunctionOf(stacks, loop);
+  return (function == "_run_through_graph" || function == "_run_internal_graph") &&
+         (stacks.CluesOf(loop.stack) & kNewLayer) == 0;
 }
 
 double Loop::PassesAt(const Capture& capture, uint32_t clock) const {

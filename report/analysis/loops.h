@@ -36,6 +36,8 @@ struct Loop {
   // Whether a loop that ran enough begins it again and again. Garbage and RSS, which come and go
   // within such a pass, are then that loop's to judge.
   bool is_inner = false;
+  // Whether it is a comprehension, or takes a batch through a model's layers.
+  bool is_part_of_step = false;
   bool changes_variables = false;
   // Whether the job then went on to other work: training, or another loop of some length.
   bool work_followed = false;
@@ -44,8 +46,6 @@ struct Loop {
   size_t size() const { return points.size(); }
   double Span(size_t from) const { return from < size() ? x.back() - x[from] : 0; }
   bool is_time() const { return iterations.source == IterationSource::kTime; }
-  // False for a comprehension, and for a loop of the user's whose source cannot be read.
-  bool IsStatement() const;
   // The passes finished by the point with this clock.
   double PassesAt(const Capture& capture, uint32_t clock) const;
   // Its first point with this clock or a later one, or else its last.
@@ -67,6 +67,12 @@ std::vector<Loop> FindLoops(const Capture& capture, const Stacks& stacks, const 
 
 // The id of the loop that --stop-after counted and ended; 0 if it ended none.
 uint32_t StoppedLoop(const Capture& capture);
+
+// The name of the function that has the loop; empty if there is none.
+std::string FunctionOf(const Stacks& stacks, const LoopRecord& loop);
+
+// Whether Keras takes a batch through the layers of a Sequential or functional model in it.
+bool RunsGraphOfLayers(const Stacks& stacks, const LoopRecord& loop);
 
 Iterations IterationsOf(const Capture& capture, const Stacks& stacks, const LoopRecord& loop);
 

@@ -19,26 +19,12 @@ bool HasEnded(const Capture& capture, const Loop& loop) {
   return capture.end.kind == EndKind::kExit || loop.work_followed;
 }
 
-// Keras goes through a model's layers in a loop of its own.
 bool RunsModel(const Contexts& contexts, const Loop& loop) {
-  const Capture& capture = contexts.capture;
-  return std::any_of(capture.loops.begin(), capture.loops.end(), [&](const LoopRecord& inner) {
-    const std::string& function =
-        contexts.stacks.frames()[capture.nodes[inner.stack].frame].function;
+  const std::vector<LoopRecord>& loops = contexts.capture.loops;
+  return std::any_of(loops.begin(), loops.end(), [&](const LoopRecord& inner) {
     return inner.parent == loop.record.id && inner.entries >= kFewestPasses &&
-           (contexts.stacks.CluesOf(inner.stack) & kNewLayer) == 0 &&
-           (function == "_run_through_graph" || function == "_run_internal_graph");
+           RunsGraphOfLayers(contexts.stacks, inner);
   });
-}
-
-bool IsInMethodOfModel(const Stacks& stacks, const Loop& loop) {
-  const std::vector<Frame> frames = stacks.Frames(loop.record.stack);
-  // Before Python 3.12 a comprehension has a frame of its own.
-  const auto frame = std::find_if(frames.begin(), frames.end(), [](const Frame& one) {
-    return !absl::EndsWith(one.function, "comp>");
-  });
-  return frame != frames.end() &&
-         (frame->function == "__init__" || frame->function == "build" || frame->function == "call");
 }
 
 // The user's variable for a Keras model, or for a symbolic tensor, which leads to all its layers.
@@ -105,7 +91,8 @@ bool BuildsOneModel(const Contexts& contexts, const Loop& loop, const Searches& 
   if (record.entries >= kFewestPasses && record.parent != 0 && share > 0.5 &&
       contexts.capture.loops[record.parent - 1].kind != LoopKind::kLibrary)
     return true;
-  const bool in_method = IsInMethodOfModel(contexts.stacks, loop);
+  const std::string function = FunctionOf(contexts.stacks, record);
+  const bool in_method = function == "__init__" || function == "build" || function == "call";
   if ((share == 0 && !in_method) || !HasEnded(contexts.capture, loop)) return false;
   const Profile profile(contexts, loop, searches);
   double balance = PartsLessOthers(profile, "", in_method);

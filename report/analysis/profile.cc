@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "absl/strings/match.h"
 #include "report/analysis/filling.h"
@@ -55,7 +56,7 @@ Facts FindFacts(const Profile& profile) {
   facts.registers_functions = grows(kPyFunction);
   facts.caches_scalars = grows(kScalarCache);
   facts.caches_kernels = grows(kInstantiation, two_samples, kFunctionCall);
-  bool builds_optimizers = false;
+  std::set<size_t> optimizers;  // The points before which one was built.
   bool builds_layers = false;
   for (const Capture::Change& change : capture.changes) {
     if (change.kind != ChangeKind::kBorn || loop.size() < 2 ||
@@ -63,10 +64,12 @@ Facts FindFacts(const Profile& profile) {
       continue;
     constexpr Clues kNewOptimizerState = kFit | kOptimizer | kNewVariable;
     const Clues clues = profile.contexts.CluesOf(change.context);
-    builds_optimizers |= (clues & kNewOptimizerState) == kNewOptimizerState;
+    if ((clues & kNewOptimizerState) == kNewOptimizerState)
+      optimizers.insert(std::lower_bound(loop.points.begin(), loop.points.end(), change.point) -
+                        loop.points.begin());
     builds_layers |= (clues & kNewLayer) != 0;
   }
-  facts.compiles_one_model = builds_optimizers && !builds_layers;
+  facts.compiles_one_model = optimizers.size() >= 2 && !builds_layers;
   return facts;
 }
 

@@ -97,6 +97,27 @@ def gradients_are_clipped():
         tf.add_n([tf.clip_by_value(gradient, -1, 1) for gradient in gradients])
 
 
+def activations_pile_up():
+    model = keras.Sequential([keras.layers.Activation("tanh") for _ in range(10)])
+    batch = tf.ones([WIDTH, 4 * WIDTH])
+    for _ in range(5):
+        model(batch)
+
+
+def functions_are_traced_late():
+    model = attention()
+    batch = tf.ones([4, 4, 16])
+
+    @tf.function
+    def gradients(batch):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_sum(model(batch))
+        return tape.gradient(loss, model.trainable_variables)
+
+    for step in range(100):
+        gradients(batch[: 3 if step % 40 == 39 else 4])
+
+
 def model_gains_layers():
     model = keras.Sequential([keras.Input((WIDTH,))])
     for _ in range(12):
