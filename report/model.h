@@ -231,6 +231,7 @@ struct LoopReport {
   double end_seconds = 0;
   std::vector<Judgement> memories;  // The host's first.
   bool was_stopped = false;         // By --stop-after, which counted its passes.
+  bool is_part_of_step = false;     // See Loop.
 
   const Judgement& worst() const;
 };

@@ -42,3 +42,18 @@ def test_a_loop_that_adds_to_its_models_leaks(recorded, job):
     process = recorded(SCRIPT, job).process()
     assert process["verdict"] == "leak"
     assert process["findings"][0]["location"]["line"] == harness.marked_line(SCRIPT, f"# {job}")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("job", "verdict", "cause", "passes"),
+    [
+        ("Comparison", "leak", "models-kept", 8),
+        ("weights_are_copied", "leak", "arrays-kept", 5),
+        ("lengths_are_traced_in_turn", "bounded", "retracing", 200),
+    ],
+)
+def test_growth_around_a_model_has_its_cause_and_loop(recorded, job, verdict, cause, passes):
+    process = recorded(SCRIPT, job).process()
+    assert (process["verdict"], process["findings"][0]["cause"]) == (verdict, cause)
+    assert process["iterations"]["count"] == passes

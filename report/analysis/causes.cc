@@ -25,7 +25,7 @@ bool PathHas(const Keeper& keeper, size_t begin, size_t end, std::string_view pa
 
 // Whether the way to the keeper, itself included, or the way on from it has one of these.
 bool Above(S s, std::string_view parts) {
-  return s.keeper != nullptr && PathHas(*s.keeper, 0, s.keeper->link + 1, parts);
+  return s.keeper != nullptr && IsReachedThrough(*s.keeper, parts);
 }
 bool Below(S s, std::string_view parts) {
   return s.keeper != nullptr &&
@@ -184,7 +184,8 @@ constexpr Cause kKeeperCauses[] = {
      "A saved model is loaded again and again, and some or all of each copy stays in memory.",
      "Load it once, outside the loop, and restore new weights into it.", true},
     {"models-kept", Cause::kData,
-     [](S s, F) { return UserKeeps(s, "keras.src.models|keras.src.engine|keras.engine"); }, "*",
+     [](S s, F) { return UserKeeps(s, "keras.src.models|keras.src.engine|keras.engine|._layers"); },
+     "*",
      "{} keeps whole models, with their weights, their optimizers' state and their traced graphs.",
      "Keep each model's score, or save its weights to disk, and let the model go.", true},
     {"retracing", Cause::kStore,
@@ -263,7 +264,11 @@ constexpr Cause kLibraryCauses[] = {
      "global registry keeps the whole graph, even after clear_session(). Your code cannot free it.",
      "Trace once: compile one model or function, and reset its weights, or give each trial a "
      "process."},
-    {"retracing", Cause::kStore, [](S s, F f) { return f.traces && IsOfTrace(s); },
+    {"retracing", Cause::kStore,
+     [](S s, F f) {
+       return (f.traces && IsOfTrace(s)) ||
+              (f.traced_in_warm_up && IsOfTrace(s) && s.Has(kTracing | kInstantiation));
+     },
      "Function|FuncGraph|EagerContext",
      "A tf.function is traced again and again, and every trace is kept.",
      "Pass changing numbers as tensors (tf.constant), give varying shapes an input_signature, and "
@@ -418,6 +423,10 @@ bool IsShown(const Cause& cause, const Keeper* keeper) {
 bool KeepsIterators(const Keeper& keeper) {
   return IsUsersContainer(keeper) &&
          PathHas(keeper, keeper.link + 1, keeper.path.size(), "OwnedIterator");
+}
+
+bool IsReachedThrough(const Keeper& keeper, std::string_view parts) {
+  return PathHas(keeper, 0, keeper.link + 1, parts);
 }
 
 bool KeepsVariables(const Keeper* keeper) {

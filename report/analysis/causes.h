@@ -21,6 +21,7 @@ struct Facts {
   bool keeps_sessions = false;
   bool sessions_grow = false;
   bool traces = false;
+  bool traced_in_warm_up = false;  // In several passes, as for each of some lengths of input.
   bool compiles = false;
   bool registers_gradients = false;
   bool registers_generators = false;
@@ -76,6 +77,10 @@ bool IsUsersContainer(const Keeper& keeper);
 
 // Whether it is such a container, and has tf.data iterators for items.
 bool KeepsIterators(const Keeper& keeper);
+
+// Whether a name or a type on the way to the keeper, itself included, has one of these parts, which
+// stand between bars.
+bool IsReachedThrough(const Keeper& keeper, std::string_view parts);
 
 // Whether it is known, and the blocks are those of TensorFlow's variables.
 bool KeepsVariables(const Keeper* keeper);

@@ -46,6 +46,7 @@ void JudgeLoop(Measured& measured, size_t index, std::vector<LoopReport>& loops)
   const Contexts& contexts = profile.contexts;
   const Loop& loop = profile.loop;
   LoopReport& report = loops[index] = {loop.iterations, loop.parent};
+  report.is_part_of_step = loop.is_part_of_step;
   report.was_stopped = loop.record.id != 0 && loop.record.id == StoppedLoop(contexts.capture);
   if (loop.size() > 0) {
     report.begin_seconds = SecondsAt(contexts.capture, loop.points[0]);

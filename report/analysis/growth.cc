@@ -142,8 +142,8 @@ bool IsFilled(const Loop& loop, const MeasuredGroup& group) {
   });
   // One or two more traces, each as large as the first, fill no cache.
   const double most_at_first = group.bytes / static_cast<double>(is_store ? kLeastRises + 1 : 2);
-  return (is_store || group.owned) && group.levels[early] < most_at_first && partly &&
-         group.shape.swing < group.bytes / 4;
+  return (is_store || group.owned) && group.levels[is_store ? 1 : early] < most_at_first &&
+         partly && group.shape.swing < group.bytes / 4;
 }
 
 void MeasureFilled(const Profile& profile, MeasuredGroup& group) {

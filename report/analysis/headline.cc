@@ -19,16 +19,17 @@ double BytesBehind(const Judgement& judgement) {
 }
 
 // Nested loops show the same growth. It is the outer loop's, unless that ran only a few times and
-// the inner one accounts for most of it.
+// the inner one, which is more than a part of a step, accounts for most of it.
 bool Yields(const std::vector<LoopReport>& loops, Choice choice) {
   const Judgement& own = loops[choice.loop].memories[choice.memory];
   for (size_t loop = 0; loop < loops.size(); ++loop) {
     const Judgement& other = loops[loop].memories[choice.memory];
     if (other.verdict != own.verdict) continue;
-    if (Encloses(loops, loop, choice.loop) && other.evidence.length == Evidence::Length::kEnough)
+    if (Encloses(loops, loop, choice.loop) &&
+        (other.evidence.length == Evidence::Length::kEnough || loops[choice.loop].is_part_of_step))
       return true;
     if (Encloses(loops, choice.loop, loop) && own.evidence.length != Evidence::Length::kEnough &&
-        other.evidence.length == Evidence::Length::kEnough &&
+        other.evidence.length == Evidence::Length::kEnough && !loops[loop].is_part_of_step &&
         2 * BytesBehind(other) >= BytesBehind(own))
       return true;
   }

@@ -134,11 +134,13 @@ bool IsStatement(const Loop& loop) {
          absl::StartsWith(code, "while ") || absl::StartsWith(code, "async ");
 }
 
-bool IsPartOfStep(const Stacks& stacks, const Loop& loop) {
-  if (loop.record.kind > LoopKind::kLibrary) return false;
-  const std::string function = FunctionOf(stacks, loop.record);
-  return (!loop.iterations.code.empty() && !IsStatement(loop)) || function == "call" ||
-         function == "__call__" || RunsGraphOfLayers(stacks, loop.record);
+bool IsPartOfStep(const Capture& capture, const Stacks& stacks, const Loop& loop) {
+  const LoopRecord& record = loop.record;
+  if (record.kind == LoopKind::kLibrary)
+    return record.parent != 0 && !RunsTheJob(capture, stacks, record);
+  const std::string function = FunctionOf(stacks, record);
+  return record.kind == LoopKind::kUser && (function == "call" || function == "__call__" ||
+                                            (!loop.iterations.code.empty() && !IsStatement(loop)));
 }
 
 Loop MakeLoop(const Capture& capture, const Stacks& stacks, const std::vector<Extent>& extents,
@@ -147,7 +149,7 @@ Loop MakeLoop(const Capture& capture, const Stacks& stacks, const std::vector<Ex
   SpanPasses(capture, stacks, loop);
   loop.end = extents[record.id].last;
   loop.interior = InteriorOf(capture, loop);
-  loop.is_part_of_step = IsPartOfStep(stacks, loop);
+  loop.is_part_of_step = IsPartOfStep(capture, stacks, loop);
   loop.changes_variables = loop.size() > 0 && capture.points[loop.end].updates >
                                                   capture.points[loop.points[loop.warm]].updates;
   if (const FailureRecord* fatal = FatalFailure(capture); fatal != nullptr && loop.Span(0) > 0) {
@@ -237,12 +239,6 @@ std::string FunctionOf(const Stacks& stacks, const LoopRecord& loop) {
     if (!absl::EndsWith(frame.function, "comp>")) return frame.function;
   }
   return "";
-}
-
-bool RunsGraphOfLayers(const Stacks& stacks, const LoopRecord& loop) {
-  const std::string function = FunctionOf(stacks, loop);
-  return (function == "_run_through_graph" || function == "_run_internal_graph") &&
-         (stacks.CluesOf(loop.stack) & kNewLayer) == 0;
 }
 
 double Loop::PassesAt(const Capture& capture, uint32_t clock) const {

@@ -36,7 +36,7 @@ struct Loop {
   // Whether a loop that ran enough begins it again and again. Garbage and RSS, which come and go
   // within such a pass, are then that loop's to judge.
   bool is_inner = false;
-  // Whether it is a comprehension, or takes a batch through a model's layers.
+  // Whether it is a comprehension, a model's way through its layers, or a framework's helper.
   bool is_part_of_step = false;
   bool changes_variables = false;
   // Whether the job then went on to other work: training, or another loop of some length.
@@ -70,9 +70,6 @@ uint32_t StoppedLoop(const Capture& capture);
 
 // The name of the function that has the loop; empty if there is none.
 std::string FunctionOf(const Stacks& stacks, const LoopRecord& loop);
-
-// Whether Keras takes a batch through the layers of a Sequential or functional model in it.
-bool RunsGraphOfLayers(const Stacks& stacks, const LoopRecord& loop);
 
 Iterations IterationsOf(const Capture& capture, const Stacks& stacks, const LoopRecord& loop);
 

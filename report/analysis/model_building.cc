@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "report/analysis/growth.h"
 #include "report/analysis/profile.h"
 #include "report/analysis/spans.h"
@@ -19,22 +19,24 @@ bool HasEnded(const Capture& capture, const Loop& loop) {
   return capture.end.kind == EndKind::kExit || loop.work_followed;
 }
 
-bool RunsModel(const Contexts& contexts, const Loop& loop) {
+// Whether the passes also work, as when a framework takes a batch through the layers.
+bool DoesOtherWork(const Contexts& contexts, const Loop& loop) {
   const std::vector<LoopRecord>& loops = contexts.capture.loops;
   return std::any_of(loops.begin(), loops.end(), [&](const LoopRecord& inner) {
-    return inner.parent == loop.record.id && inner.entries >= kFewestPasses &&
-           RunsGraphOfLayers(contexts.stacks, inner);
+    return inner.parent == loop.record.id && inner.kind == LoopKind::kLibrary &&
+           inner.entries >= kFewestPasses && (contexts.stacks.CluesOf(inner.stack) & kNewPart) == 0;
   });
 }
 
-// The user's variable for a Keras model, or for a symbolic tensor, which leads to all its layers.
-bool IsGraphOfLayers(const Keeper* keeper) {
-  if (keeper == nullptr || !keeper->is_users || keeper->link >= keeper->path.size()) return false;
-  return std::any_of(
-      keeper->path.begin(), keeper->path.begin() + keeper->link + 1, [](const KeeperLink& link) {
-        return absl::EndsWith(link.type, ".KerasTensor") ||
-               absl::EndsWith(link.type, ".Functional") || absl::EndsWith(link.type, ".Sequential");
-      });
+// A symbolic tensor leads to all the layers before it.
+constexpr std::string_view kGraphsOfLayers = ".KerasTensor|.Functional|.Sequential";
+// Where a layer or a tf.Module has its parts. Its users may add to those, too.
+constexpr std::string_view kListsOfParts = "ListWrapper|_DictWrapper|.Tracked|._layers";
+
+bool IsOneModel(const Keeper* keeper, bool in_method) {
+  return keeper != nullptr && keeper->kind == Keeper::Kind::kContainer &&
+         ((keeper->is_users && IsReachedThrough(*keeper, kGraphsOfLayers)) ||
+          (in_method && IsReachedThrough(*keeper, kListsOfParts)));
 }
 
 // Of what was born in the passes after warm-up, the part that was made with a layer or a variable.
@@ -69,7 +71,7 @@ double PartsLessOthers(const Profile& profile, const std::string& device, bool i
       const bool is_part = (profile.contexts.CluesOf(member.context) & kNewPart) != 0 ||
                            KeepsVariables(member.keeper);
       const double rise = std::max(profile.RiseOf(member, 1), 0.0);
-      if (is_part && (in_method || IsGraphOfLayers(member.keeper))) {
+      if (is_part && IsOneModel(member.keeper, in_method)) {
         balance += rise;
       } else if (!is_part || member.cause->scope != Cause::kStore) {
         balance -= rise;
@@ -85,14 +87,15 @@ bool BuildsOneModel(const Contexts& contexts, const Loop& loop, const Searches& 
   const LoopRecord& record = loop.record;
   if (record.kind > LoopKind::kLibrary || loop.changes_variables) return false;
   if ((contexts.stacks.CluesOf(record.stack) & (kModelLoading | kNewLayer)) != 0) return true;
-  if (loop.length == Evidence::Length::kTooFew || RunsModel(contexts, loop)) return false;
+  const std::string function = FunctionOf(contexts.stacks, record);
+  const bool in_method = function == "__init__" || function == "build" || function == "call";
+  if (loop.length == Evidence::Length::kTooFew || (!in_method && DoesOtherWork(contexts, loop)))
+    return false;
   const double share = ShareOfParts(contexts, loop);
   // Where a loop around it makes several models, that one shows whether they are kept.
   if (record.entries >= kFewestPasses && record.parent != 0 && share > 0.5 &&
       contexts.capture.loops[record.parent - 1].kind != LoopKind::kLibrary)
     return true;
-  const std::string function = FunctionOf(contexts.stacks, record);
-  const bool in_method = function == "__init__" || function == "build" || function == "call";
   if ((share == 0 && !in_method) || !HasEnded(contexts.capture, loop)) return false;
   const Profile profile(contexts, loop, searches);
   double balance = PartsLessOthers(profile, "", in_method);

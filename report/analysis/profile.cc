@@ -8,6 +8,7 @@
 #include "report/analysis/filling.h"
 #include "report/analysis/spans.h"
 #include "report/analysis/survivors.h"
+#include "report/analysis/thresholds.h"
 
 namespace tfleak {
 namespace {
@@ -23,6 +24,17 @@ bool KeepsRising(const Loop& loop, const Series& counter) {
   const size_t middle = (loop.warm + loop.size()) / 2;
   return loop.size() > 2 && counter[middle] > counter[loop.warm] &&
          (middle + 1 == loop.size() || counter.back() > counter[middle]);
+}
+
+size_t PassesThatTraceInWarmUp(const Profile& profile) {
+  std::set<uint32_t> births;
+  for (uint32_t context = 0; context < profile.contexts.size(); ++context) {
+    if ((profile.contexts.CluesOf(context) & kTracing) == 0) continue;
+    for (const Cohort& cohort : profile.series.Of(context)) {
+      if (cohort.birth != 0 && cohort.birth <= profile.loop.warm) births.insert(cohort.birth);
+    }
+  }
+  return births.size();
 }
 
 Facts FindFacts(const Profile& profile) {
@@ -46,6 +58,7 @@ Facts FindFacts(const Profile& profile) {
   facts.keeps_sessions = grows(kNewSession, two_samples);
   facts.sessions_grow = grows(kSession, two_samples);
   facts.traces = grows(kTracing, two_samples);
+  facts.traced_in_warm_up = PassesThatTraceInWarmUp(profile) > kLeastRises;
   // The counters also rise with traces that are thrown away, such as that of each new Dataset.map.
   const bool builds = facts.sessions_grow || grows(kGraphBuilding, 0, kTracing);
   facts.adds_ops = builds && KeepsRising(loop, loop.Gauge(capture, &PointRecord::ops_made));

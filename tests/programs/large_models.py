@@ -33,9 +33,9 @@ def attention():
 
 
 class Subclassed(keras.Model):
-    def __init__(self):
+    def __init__(self, depth=12):
         super().__init__()
-        self.blocks = [keras.layers.Dense(WIDTH) for _ in range(12)]
+        self.blocks = [keras.layers.Dense(WIDTH) for _ in range(depth)]
 
     def call(self, x):
         for block in self.blocks:
@@ -133,6 +133,30 @@ def models_are_kept():
         outputs = keras.layers.Dense(WIDTH)(inputs)  # models_are_kept
         models.append(keras.Model(inputs, outputs))
     return models
+
+
+class Comparison:
+    def __init__(self):
+        self.models = []
+        for _ in range(8):
+            self.models.append(Subclassed(1))
+            self.models[-1](X)
+
+
+def weights_are_copied():
+    model = functional(10)
+    copies = []
+    for _ in range(5):
+        copies.append(model.get_weights())
+    return copies
+
+
+def lengths_are_traced_in_turn():
+    model = attention()
+    function = tf.function(lambda batch: model(batch))
+    for step in range(200):
+        function(tf.ones([min(step, 18) + 1, 4, 16]))
+    return function
 
 
 def old_values_are_kept():
