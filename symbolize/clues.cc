@@ -39,6 +39,8 @@ constexpr Sign kPythonSigns[] = {
     {kNewVariable, "add_variable", "keras/"},
     {kNewLayer, "build", "/layers/"},
     {kNewLayer, "__init__", "/layers/"},
+    {kNewLayer, "adapt", "/layers/"},
+    {kNewLayer, "adapt", "/engine/base_preprocessing_layer.py"},
     {kNewLayer, "symbolic_call", "keras/"},
     {kNewLayer, "_functional_construction_call", "keras/"},
     {kOptimizer, "", "/optimizers/"},

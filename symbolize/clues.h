@@ -41,7 +41,7 @@ enum Clue : Clues {
   kProfiler = 1 << 27,
   kLiteInterpreter = 1 << 28,
   kProtobufArena = 1 << 29,
-  kNewLayer = 1 << 30,  // A Keras layer is made, makes its weights or is wired into a model.
+  kNewLayer = 1 << 30,  // A Keras layer is made, makes or adapts its weights, or joins a model.
 };
 
 inline constexpr Clues kNewPart = kNewLayer | kNewVariable;  // Of a model.

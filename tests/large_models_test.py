@@ -19,6 +19,7 @@ def slow(*rows):
             "trials_free_their_models",
             "lookups_are_built_and_used",
             "activations_pile_up",
+            "vocabulary_is_adapted",
             "functions_are_traced_late",
         ),
     ],
@@ -50,6 +51,7 @@ def test_a_loop_that_adds_to_its_models_leaks(recorded, job):
     [
         ("Comparison", "leak", "models-kept", 8),
         ("weights_are_copied", "leak", "arrays-kept", 5),
+        ("predictions_pile_up", "bounded", "tensors-kept", 10),
         ("lengths_are_traced_in_turn", "bounded", "retracing", 200),
     ],
 )

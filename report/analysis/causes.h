@@ -64,6 +64,9 @@ struct Cause {
   bool may_be_loaded = false;  // A loop may gather it on purpose, for later.
   // If not 0, the line to change is one with these clues, though another may have allocated more.
   Clues origin = 0;
+
+  // A tf.data stage's buffer is the one store that holds the user's data.
+  bool is_pipelines() const { return scope == kStore && may_be_loaded; }
 };
 
 // The first row that matches; the last, "unknown", matches everything.

@@ -134,7 +134,7 @@ std::vector<MeasuredGroup> MeasureGroups(const Profile& profile, const std::stri
 bool IsFilled(const Loop& loop, const MeasuredGroup& group) {
   if (loop.length != Evidence::Length::kEnough) return false;
   const bool is_store = group.cause->scope == Cause::kStore;
-  if (is_store && group.cause->may_be_loaded) return true;
+  if (group.cause->is_pipelines()) return true;
   size_t early = 0;
   while (early + 1 < loop.size() && loop.x[early] <= kWarmUpPasses) ++early;
   const bool partly = std::any_of(group.levels.begin(), group.levels.end(), [&](double level) {

@@ -122,7 +122,7 @@ bool MayBeSetUp(const Profile& profile, const Growth& growth) {
   const Contexts& contexts = profile.contexts;
   if (growth.evidence.steady_bytes < kLeastLeak) {
     return IsPythonWithoutLoop(profile, HUGE_VAL) && !growth.bounded.empty() &&
-           growth.bounded[0].cause->scope != Cause::kStore;
+           !growth.bounded[0].cause->is_pipelines();
   }
   const MeasuredGroup& group = growth.steady[0];
   if (!IsPythonWithoutLoop(profile, kLongestSetUpSeconds) ||

@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "capture/loop_choice.h"
+#include "report/analysis/loop_roles.h"
 #include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
 
@@ -20,9 +21,6 @@ constexpr size_t kMostLoops = 24;
 // The first of these words in a loop's statement names its unit.
 constexpr std::string_view kUnits[] = {"fold",  "trial",   "epoch", "episode",
                                        "round", "request", "batch", "step"};
-// Words in the names of the functions in which frameworks run a job.
-constexpr const char* kDrivers[] = {"fit", "train", "predict", "evaluate", "iteration", "epoch"};
-constexpr Clues kSetUp = kTracing | kModelLoading | kRestore | kNewLayer | kOptimizer;
 
 std::string UnitOf(const std::string& statement) {
   const std::string lower = absl::AsciiStrToLower(statement);
@@ -46,24 +44,6 @@ std::vector<Extent> ExtentsOf(const Capture& capture) {
   for (size_t id = capture.loops.size(); id > 0; --id)
     widen(capture.loops[id - 1].parent, extents[id]);
   return extents;
-}
-
-// A library also loops to set things up, over layers or variables, and is meant to grow there.
-bool SetsLibraryUp(const Stacks& stacks, const LoopRecord& loop) {
-  return loop.kind == LoopKind::kLibrary && (stacks.CluesOf(loop.stack) & kSetUp) != 0;
-}
-
-bool RunsTheJob(const Capture& capture, const Stacks& stacks, const LoopRecord& loop) {
-  if (loop.kind == LoopKind::kMarks) return true;
-  if (loop.kind == LoopKind::kImplicit) return false;
-  if (loop.kind != LoopKind::kLibrary)
-    return loop.passes >= (loop.kind == LoopKind::kUser ? 2 : kFewestPasses);
-  const std::string words = "_" + stacks.frames()[capture.nodes[loop.stack].frame].function + "_";
-  const auto is_word = [&](const std::string& word) {
-    return absl::StrContains(words, "_" + word + "_");
-  };
-  return loop.passes >= kFewestPasses * loop.entries && !SetsLibraryUp(stacks, loop) &&
-         std::any_of(std::begin(kDrivers), std::end(kDrivers), is_word);
 }
 
 // Threads that all start at once and then run loops of their own serve no requests.
@@ -127,29 +107,12 @@ std::vector<bool> InteriorOf(const Capture& capture, const Loop& loop) {
   return interior;
 }
 
-// False for a comprehension, and for a loop of the user's whose source cannot be read.
-bool IsStatement(const Loop& loop) {
-  const std::string& code = loop.iterations.code;
-  return loop.record.kind != LoopKind::kUser || absl::StartsWith(code, "for ") ||
-         absl::StartsWith(code, "while ") || absl::StartsWith(code, "async ");
-}
-
-bool IsPartOfStep(const Capture& capture, const Stacks& stacks, const Loop& loop) {
-  const LoopRecord& record = loop.record;
-  if (record.kind == LoopKind::kLibrary)
-    return record.parent != 0 && !RunsTheJob(capture, stacks, record);
-  const std::string function = FunctionOf(stacks, record);
-  return record.kind == LoopKind::kUser && (function == "call" || function == "__call__" ||
-                                            (!loop.iterations.code.empty() && !IsStatement(loop)));
-}
-
 Loop MakeLoop(const Capture& capture, const Stacks& stacks, const std::vector<Extent>& extents,
               const LoopRecord& record) {
   Loop loop{record, std::nullopt, IterationsOf(capture, stacks, record)};
   SpanPasses(capture, stacks, loop);
   loop.end = extents[record.id].last;
   loop.interior = InteriorOf(capture, loop);
-  loop.is_part_of_step = IsPartOfStep(capture, stacks, loop);
   loop.changes_variables = loop.size() > 0 && capture.points[loop.end].updates >
                                                   capture.points[loop.points[loop.warm]].updates;
   if (const FailureRecord* fatal = FatalFailure(capture); fatal != nullptr && loop.Span(0) > 0) {
@@ -233,14 +196,6 @@ uint32_t StoppedLoop(const Capture& capture) {
              : 0;
 }
 
-std::string FunctionOf(const Stacks& stacks, const LoopRecord& loop) {
-  for (const Frame& frame : stacks.Frames(loop.stack)) {
-    // Before Python 3.12 a comprehension has a frame of its own.
-    if (!absl::EndsWith(frame.function, "comp>")) return frame.function;
-  }
-  return "";
-}
-
 double Loop::PassesAt(const Capture& capture, uint32_t clock) const {
   if (clock > capture.points[end].clock) return static_cast<double>(iterations.count);
   const auto next = std::partition_point(points.begin(), points.end(), [&](uint32_t point) {
@@ -298,6 +253,7 @@ std::vector<Loop> FindLoops(const Capture& capture, const Stacks& stacks, const 
   };
   loops.erase(std::remove_if(loops.begin(), loops.end(), is_left_out), loops.end());
   Nest(capture, loops);
+  FindPartsOfSteps(capture, stacks, loops);
 
   const LoopRecord* chosen = Chosen(capture, stacks, choice);
   if (chosen != nullptr) {

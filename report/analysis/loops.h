@@ -36,7 +36,8 @@ struct Loop {
   // Whether a loop that ran enough begins it again and again. Garbage and RSS, which come and go
   // within such a pass, are then that loop's to judge.
   bool is_inner = false;
-  // Whether it is a comprehension, a model's way through its layers, or a framework's helper.
+  // Whether it is a model's way through its layers, a framework's helper, or a comprehension in a
+  // training step.
   bool is_part_of_step = false;
   bool changes_variables = false;
   // Whether the job then went on to other work: training, or another loop of some length.
@@ -67,9 +68,6 @@ std::vector<Loop> FindLoops(const Capture& capture, const Stacks& stacks, const 
 
 // The id of the loop that --stop-after counted and ended; 0 if it ended none.
 uint32_t StoppedLoop(const Capture& capture);
-
-// The name of the function that has the loop; empty if there is none.
-std::string FunctionOf(const Stacks& stacks, const LoopRecord& loop);
 
 Iterations IterationsOf(const Capture& capture, const Stacks& stacks, const LoopRecord& loop);
 

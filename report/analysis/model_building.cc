@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "report/analysis/growth.h"
+#include "report/analysis/loop_roles.h"
 #include "report/analysis/profile.h"
 #include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
@@ -33,8 +34,10 @@ constexpr std::string_view kGraphsOfLayers = ".KerasTensor|.Functional|.Sequenti
 // Where a layer or a tf.Module has its parts. Its users may add to those, too.
 constexpr std::string_view kListsOfParts = "ListWrapper|_DictWrapper|.Tracked|._layers";
 
-bool IsOneModel(const Keeper* keeper, bool in_method) {
-  return keeper != nullptr && keeper->kind == Keeper::Kind::kContainer &&
+bool IsOneModel(const Keeper* keeper, const Loop& loop, bool in_method) {
+  // Training may have replaced the first weights before any search.
+  if (keeper == nullptr) return loop.work_followed;
+  return keeper->kind == Keeper::Kind::kContainer &&
          ((keeper->is_users && IsReachedThrough(*keeper, kGraphsOfLayers)) ||
           (in_method && IsReachedThrough(*keeper, kListsOfParts)));
 }
@@ -71,11 +74,10 @@ double PartsLessOthers(const Profile& profile, const std::string& device, bool i
       const bool is_part = (profile.contexts.CluesOf(member.context) & kNewPart) != 0 ||
                            KeepsVariables(member.keeper);
       const double rise = std::max(profile.RiseOf(member, 1), 0.0);
-      if (is_part && IsOneModel(member.keeper, in_method)) {
-        balance += rise;
-      } else if (!is_part || member.cause->scope != Cause::kStore) {
-        balance -= rise;
-      }
+      const bool is_ones = is_part && IsOneModel(member.keeper, profile.loop, in_method);
+      const bool is_cached = is_part && member.cause->scope == Cause::kStore;
+      if (is_cached) continue;
+      balance += is_ones ? rise : -rise;
     }
   }
   return balance;

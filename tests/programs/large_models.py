@@ -93,8 +93,9 @@ def variables_are_copied():
 
 def gradients_are_clipped():
     gradients = [tf.ones([WIDTH, 8 * WIDTH])] * 12
+    weights = tf.Variable(gradients[0])
     for _ in range(10):
-        tf.add_n([tf.clip_by_value(gradient, -1, 1) for gradient in gradients])
+        weights.assign_sub(tf.add_n([tf.clip_by_value(one, -1, 1) for one in gradients]))
 
 
 def activations_pile_up():
@@ -116,6 +117,12 @@ def functions_are_traced_late():
 
     for step in range(100):
         gradients(batch[: 3 if step % 40 == 39 else 4])
+
+
+def vocabulary_is_adapted():
+    layer = keras.layers.TextVectorization()
+    layer.adapt(tf.data.Dataset.range(200000).batch(1000).map(tf.strings.as_string))
+    return layer
 
 
 def model_gains_layers():
@@ -157,6 +164,14 @@ def lengths_are_traced_in_turn():
     for step in range(200):
         function(tf.ones([min(step, 18) + 1, 4, 16]))
     return function
+
+
+def predictions_pile_up():
+    weights = tf.Variable(tf.ones([WIDTH, WIDTH]))
+    for _ in range(10):
+        for _ in range(3):
+            weights.assign_add(weights)
+        tf.add_n([weights * 2 for _ in range(60)])
 
 
 def old_values_are_kept():
