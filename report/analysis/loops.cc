@@ -129,13 +129,13 @@ Loop MakeLoop(const Capture& capture, const Stacks& stacks, const std::vector<Ex
 void Nest(const Capture& capture, std::vector<Loop>& loops) {
   std::map<uint32_t, size_t> index_of;
   for (Loop& loop : loops) {
-    for (uint32_t id = loop.record.parent; id != 0 && !loop.parent;
-         id = capture.loops[id - 1].parent) {
-      if (index_of.count(id) != 0) loop.parent = index_of[id];
-    }
-    if (loop.parent && loop.record.entries > 1) {
-      const Loop& outer = loops[*loop.parent];
-      loop.is_inner = outer.is_inner || outer.length == Evidence::Length::kEnough;
+    uint32_t id = loop.record.parent;
+    while (id != 0 && index_of.count(id) == 0) id = capture.loops[id - 1].parent;
+    if (id != 0) {
+      loop.parent = index_of[id];
+      const Loop& outer = loops[index_of[id]];
+      loop.is_inner =
+          loop.record.entries > 1 && (outer.is_inner || outer.length == Evidence::Length::kEnough);
     }
     index_of[loop.record.id] = &loop - loops.data();
   }
