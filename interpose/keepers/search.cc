@@ -65,7 +65,13 @@ struct Footprint {
   uint64_t page_tables;  // What a copy has to duplicate, and so what its pause depends on.
 };
 
-Footprint ReadFootprint() { return {ReadStatus("RssAnon:") * 1024, ReadStatus("VmPTE:") * 1024}; }
+Footprint ReadFootprint() {
+  char buffer[2048];
+  const std::string_view status = ReadFile("/proc/self/status", buffer, sizeof buffer);
+  std::string_view anonymous = After(status, "RssAnon:");
+  std::string_view page_tables = After(status, "VmPTE:");
+  return {TakeNumber(anonymous) * 1024, TakeNumber(page_tables) * 1024};
+}
 
 bool IsWanted(Recorder& recorder, SearchOccasion occasion) {
   SearchSchedule& schedule = recorder.search_schedule();

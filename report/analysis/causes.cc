@@ -266,8 +266,8 @@ constexpr Cause kLibraryCauses[] = {
      "process."},
     {"retracing", Cause::kStore,
      [](S s, F f) {
-       return (f.traces && IsOfTrace(s)) ||
-              (f.traced_in_warm_up && IsOfTrace(s) && s.Has(kTracing | kInstantiation));
+       return IsOfTrace(s) &&
+              (f.traces || (f.traced_in_warm_up && s.Has(kTracing | kInstantiation)));
      },
      "Function|FuncGraph|EagerContext",
      "A tf.function is traced again and again, and every trace is kept.",

@@ -13,11 +13,6 @@
 namespace tfleak {
 namespace {
 
-// The loop's first point that shows what the capture's `point` does; their number if none does.
-size_t PointOfLoop(const Loop& loop, uint32_t point) {
-  return std::lower_bound(loop.points.begin(), loop.points.end(), point) - loop.points.begin();
-}
-
 // The large blocks of one context.
 struct Arrays {
   Series written;   // Between each of the loop's points and the one before.
@@ -30,7 +25,7 @@ std::set<uint32_t> FamiliesMadeAgain(const Profile& profile) {
   std::map<uint32_t, size_t> first_births;
   std::set<uint32_t> again;
   for (const Capture::Change& change : profile.contexts.capture.untouched) {
-    const size_t point = PointOfLoop(loop, change.point);
+    const size_t point = loop.FirstToShow(change.point);
     if (change.kind != ChangeKind::kBorn || point == loop.size()) continue;
     const uint32_t family = profile.contexts.families()[change.context];
     if (point > std::max(first_births.try_emplace(family, point).first->second, loop.warm))
@@ -45,7 +40,7 @@ std::map<uint32_t, Arrays> ArraysOf(const Profile& profile) {
   std::map<uint32_t, Arrays> found;
   for (const Capture::Change& change : profile.contexts.capture.untouched) {
     if (renewed.count(profile.contexts.families()[change.context]) != 0) continue;
-    const size_t point = PointOfLoop(loop, change.point);
+    const size_t point = loop.FirstToShow(change.point);
     if (point == loop.size()) break;
     Arrays& arrays = found[change.context];
     arrays.written.resize(loop.size());
@@ -83,7 +78,7 @@ bool ShowsInRss(const Profile& profile, double bytes) {
 Series WrittenIntoOlderBlocks(const Profile& profile) {
   Series bytes(profile.loop.size() + 1);
   for (const Capture::Change& change : profile.contexts.capture.untouched) {
-    const size_t point = PointOfLoop(profile.loop, change.point);
+    const size_t point = profile.loop.FirstToShow(change.point);
     if (point != 0) bytes[point] += change.kind == ChangeKind::kBorn ? -change.bytes : change.bytes;
   }
   bytes.pop_back();
@@ -103,7 +98,7 @@ PortionsByContext CountChunksAsWritten(const Profile& profile) {
     double born = 0;
     double written = 0;
     for (const Capture::Change& change : contexts.capture.untouched) {
-      const auto point = static_cast<uint32_t>(PointOfLoop(loop, change.point));
+      const auto point = static_cast<uint32_t>(loop.FirstToShow(change.point));
       if (contexts.families()[change.context] != family || point == 0 || point == end) continue;
       const bool is_new = change.kind == ChangeKind::kBorn;
       cohorts.push_back({point, end, is_new ? -change.bytes : change.bytes, 0, false});

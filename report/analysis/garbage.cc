@@ -29,7 +29,7 @@ struct Fate {
 // A buffer of recent results holds blocks only until they become garbage.
 bool Accumulates(const Keeper& keeper) {
   if (keeper.most_items) return false;
-  return keeper.lengths.size() < 2 || keeper.lengths.back().items > keeper.lengths.front().items;
+  return keeper.lengths.size() < 2 || keeper.grew_longer();
 }
 
 }  // namespace

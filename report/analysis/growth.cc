@@ -148,7 +148,7 @@ bool IsFilled(const Loop& loop, const MeasuredGroup& group) {
 
 void MeasureFilled(const Profile& profile, MeasuredGroup& group) {
   const size_t from = std::min(group.shape.from, profile.loop.size() - kLeastPoints);
-  group.rate = profile.Sum(group.members, from, Part::kKept).RateWithInterval(profile.sample_gap);
+  group.rate = profile.Sum(group.members, from).RateWithInterval(profile.sample_gap);
   group.bound = Bound::kFilled;
 }
 
@@ -196,8 +196,7 @@ void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, Growt
     groups.erase(std::remove_if(groups.begin(), groups.end(), unclear), groups.end());
     if (groups.empty()) {
       growth.from = all.shape.from + kLeastPoints <= loop.size() ? all.shape.from : loop.warm;
-      const Rate rate =
-          profile.Sum(all.members, growth.from, Part::kKept).RateWithInterval(profile.sample_gap);
+      const Rate rate = profile.Sum(all.members, growth.from).RateWithInterval(profile.sample_gap);
       growth.steady_rate = {0, 0, rate.high - std::min(rate.value, 0.0)};
       return;
     }

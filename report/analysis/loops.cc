@@ -96,8 +96,7 @@ std::vector<bool> InteriorOf(const Capture& capture, const Loop& loop) {
   for (const Capture::Mark& mark : capture.marks) {
     if (!is_outer[mark.loop]) continue;
     // The passes around this one, and the next: the first pass of a run sets it up.
-    const size_t next =
-        std::lower_bound(loop.points.begin(), loop.points.end(), mark.point) - loop.points.begin();
+    const size_t next = loop.FirstToShow(mark.point);
     for (size_t i = next; i < std::min(next + 2, loop.size()); ++i) interior[i] = false;
   }
   // The outer loop's marks are thinned too, so a wide gap may hide one.
@@ -208,6 +207,10 @@ size_t Loop::PointAt(const Capture& capture, uint32_t clock) const {
   return std::partition_point(points.begin(), points.end() - 1,
                               [&](uint32_t point) { return capture.points[point].clock < clock; }) -
          points.begin();
+}
+
+size_t Loop::FirstToShow(uint32_t point) const {
+  return std::lower_bound(points.begin(), points.end(), point) - points.begin();
 }
 
 Series Loop::Gauge(const Capture& capture, uint64_t PointRecord::*field) const {

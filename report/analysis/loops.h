@@ -51,6 +51,8 @@ struct Loop {
   double PassesAt(const Capture& capture, uint32_t clock) const;
   // Its first point with this clock or a later one, or else its last.
   size_t PointAt(const Capture& capture, uint32_t clock) const;
+  // Its first point that shows what the capture's `point` does; their number if none does.
+  size_t FirstToShow(uint32_t point) const;
   // A figure of the capture's points, at each of the loop's.
   Series Gauge(const Capture& capture, uint64_t PointRecord::*field) const;
 };

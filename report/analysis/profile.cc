@@ -78,8 +78,7 @@ Facts FindFacts(const Profile& profile) {
     constexpr Clues kNewOptimizerState = kFit | kOptimizer | kNewVariable;
     const Clues clues = profile.contexts.CluesOf(change.context);
     if ((clues & kNewOptimizerState) == kNewOptimizerState)
-      optimizers.insert(std::lower_bound(loop.points.begin(), loop.points.end(), change.point) -
-                        loop.points.begin());
+      optimizers.insert(loop.FirstToShow(change.point));
     builds_layers |= (clues & kNewLayer) != 0;
   }
   facts.compiles_one_model = optimizers.size() >= 2 && !builds_layers;
