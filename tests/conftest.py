@@ -22,6 +22,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--save-captures", action="store_true", help="save the corpus's runs in tests/captures"
     )
+    parser.addoption("--gpu", action="store_true", help="use the real GPU, not the stand-in driver")
     parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
 
 

@@ -18,12 +18,13 @@ print(json.dumps(tf.sysconfig.get_compile_flags() + tf.sysconfig.get_link_flags(
 
 
 @pytest.fixture(scope="module")
-def on_gpu(python, tmp_path_factory):
+def on_gpu(python, pytestconfig, tmp_path_factory):
     """`on_gpu(name, status=0, VARIABLE=...)` gives the capture of a job of gpu_jobs.py."""
 
     @functools.cache
     def record(name, status=0, **variables):
-        env = {**fake_gpu.environment(python), **variables}
+        driver = {} if pytestconfig.getoption("--gpu") else fake_gpu.environment(python)
+        env = {**driver, **variables}
         folder = tmp_path_factory.mktemp(name)
         return harness.record(folder, python, SCRIPT, name, env=env, status=status)
 

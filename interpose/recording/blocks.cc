@@ -29,7 +29,7 @@ TFLEAK_HOT void* TrackDrawn(void* block, size_t size, Weight weight, Domain doma
   return block;
 }
 
-void TrackPoolBlock(const void* pool, const void* block, size_t size) {
+void TrackPoolBlock(const Pool* pool, const void* block, size_t size) {
   const Weight weight = DrawSample(size);
   if (block == nullptr || weight.bytes == 0) return;
   if (const RecorderLock recorder; recorder) {

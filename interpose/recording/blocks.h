@@ -8,6 +8,7 @@
 
 #include "capture/hot_path.h"
 #include "capture/records.h"
+#include "interpose/probes/tensorflow/pools.h"
 #include "interpose/recording/sample_table.h"
 #include "interpose/recording/sampler.h"
 #include "interpose/system/raw_memory.h"
@@ -23,7 +24,7 @@ inline uintptr_t PoolKey(const void* block) { return AddressOf(block) | 1; }
 // After an allocation for which PassesUnsampled said no. Returns `block`, which may be null.
 void* Track(void* block, size_t size, Domain domain = Domain::kHeap);
 void* TrackDrawn(void* block, size_t size, Weight weight, Domain domain);
-void TrackPoolBlock(const void* pool, const void* block, size_t size);
+void TrackPoolBlock(const Pool* pool, const void* block, size_t size);
 
 // Before the real free, since another thread may get the address straight after it. Gives the
 // sample, or one with no context.

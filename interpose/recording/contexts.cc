@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "capture/hot_path.h"
-#include "interpose/probes/tensorflow/objects.h"
 
 namespace tfleak {
 namespace {
@@ -26,7 +25,7 @@ Contexts::Contexts(Writer& writer, PythonStacks& python, NativeStacks& native, L
       most_(exact ? kMostExactContexts : kMostContexts),
       recent_(exact ? kExactRecentBits : kRecentBits) {}
 
-TFLEAK_HOT void Contexts::Read(Domain domain, const void* pool, const Registers& start,
+TFLEAK_HOT void Contexts::Read(Domain domain, const Pool* pool, const Registers& start,
                                Origin& origin) {
   Catalog& catalog = writer_.catalog();
   ContextRecord& context = origin.context = {domain, python_.Current()};
@@ -40,9 +39,8 @@ TFLEAK_HOT void Contexts::Read(Domain domain, const void* pool, const Registers&
     if (context.stage > catalog.Count<StageRecord>()) context.stage = 0;
   }
   if (pool != nullptr) {
-    const std::string_view name = PoolNameOf(pool);
-    context.pool = catalog.Intern(name);
-    if (IsDevicePool(name)) context.domain = Domain::kDevice;
+    context.pool = catalog.Intern(pool->name.view());
+    if (pool->kind == PoolKind::kDevice) context.domain = Domain::kDevice;
   }
 }
 

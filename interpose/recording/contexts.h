@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "capture/writer.h"
+#include "interpose/probes/tensorflow/pools.h"
 #include "interpose/recording/labeller.h"
 #include "interpose/recording/native_stacks.h"
 #include "interpose/recording/python_stacks.h"
@@ -27,7 +28,7 @@ class Contexts {
            bool exact);
 
   // The native stack begins at `start`, a frame that is still running.
-  void Read(Domain domain, const void* pool, const Registers& start, Origin& origin);
+  void Read(Domain domain, const Pool* pool, const Registers& start, Origin& origin);
 
   uint32_t IdOf(const Origin& origin);
   uint32_t Intern(ContextRecord context);

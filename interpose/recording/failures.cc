@@ -29,7 +29,7 @@ void DescribeAddressSpace(FailureRecord& failure) {
   failure.in_use = TakeNumber(pages) * kPageBytes;
 }
 
-void Record(Domain domain, const void* pool, FailureRecord failure) {
+void Record(Domain domain, const Pool* pool, FailureRecord failure) {
   const RecorderLock recorder;
   if (!recorder || StackRoom() < kStackNeeded) return;
   if (pool == nullptr) DescribeAddressSpace(failure);
@@ -50,7 +50,7 @@ void NoteFailedRequest(size_t size) {
   Record(Domain::kHeap, nullptr, {0, 0, size});
 }
 
-void NoteFailedPoolRequest(const void* pool, FailureRecord failure) {
+void NoteFailedPoolRequest(const Pool* pool, FailureRecord failure) {
   if (!expects_failure) Record(Domain::kPool, pool, failure);
 }
 

@@ -8,6 +8,7 @@
 
 #include "capture/hot_path.h"
 #include "capture/records.h"
+#include "interpose/probes/tensorflow/pools.h"
 
 namespace tfleak {
 
@@ -20,7 +21,7 @@ inline __thread bool expects_failure __attribute__((tls_model("initial-exec")));
 TFLEAK_RARE void NoteFailedRequest(size_t size);
 
 // After a pool gave null. Fills in the clock and the context.
-void NoteFailedPoolRequest(const void* pool, FailureRecord failure);
+void NoteFailedPoolRequest(const Pool* pool, FailureRecord failure);
 
 // Whether a request has failed since the last call, and it is worth looking for what keeps the
 // memory. A job that goes on failing gets ever fewer such answers. Cheap.

@@ -6,7 +6,6 @@
 
 #include "capture/hot_path.h"
 #include "interpose/probes/python/runtime.h"
-#include "interpose/probes/tensorflow/objects.h"
 #include "interpose/recording/blocks.h"
 #include "interpose/recording/pending_calls.h"
 
@@ -54,12 +53,12 @@ Recorder::Recorder(const Settings& settings, const HeaderRecord& header, std::st
       contexts_(writer_, python_, native_, labeller_, settings.sample_bytes == 0),
       budget_(settings.sample_bytes, settings.adaptive) {}
 
-uint32_t Recorder::CurrentContext(Domain domain, const void* pool) {
+uint32_t Recorder::CurrentContext(Domain domain, const Pool* pool) {
   return contexts_.IdOf(ReadOrigin(domain, pool, CurrentRegisters()));
 }
 
 // A thread's stack may be too small for an origin, so it goes where the next newborn's will.
-const Origin& Recorder::ReadOrigin(Domain domain, const void* pool, const Registers& start) {
+const Origin& Recorder::ReadOrigin(Domain domain, const Pool* pool, const Registers& start) {
   if (TFLEAK_RARELY(newborns_.full())) NameNewborns();
   contexts_.Read(domain, pool, start, newborns_.Next());
   return newborns_.Next();
@@ -83,7 +82,7 @@ void Recorder::FollowUntouched(uintptr_t block, const Sample& sample) {
 }
 
 TFLEAK_HOT void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain domain,
-                               const void* pool, const Registers& start) {
+                               const Pool* pool, const Registers& start) {
   if (phase_ != Phase::kRunning) return;
   live_samples.Prefetch(key);
   notable_ = notable_ || python.running();
@@ -92,9 +91,8 @@ TFLEAK_HOT void Recorder::Born(uintptr_t key, size_t size, Weight weight, Domain
   ReadOrigin(domain, pool, start);
   AddSample(key, {weight.bytes, SizeClass(size), weight.variance, newborns_.Add(key), 0});
   // Reading the clock is a fair part of recording a block when every one is recorded.
-  if (settings_.sample_bytes != 0 || size > kSmallBlock || ++events_ % 64 == 0) {
-    Tick(Now(), size >= kFatalBlock && (pool == nullptr || !IsDevicePool(PoolNameOf(pool))));
-  }
+  if (settings_.sample_bytes != 0 || size > kSmallBlock || ++events_ % 64 == 0)
+    Tick(Now(), size >= kFatalBlock && (pool == nullptr || pool->kind != PoolKind::kDevice));
 }
 
 void Recorder::BornInArena(uintptr_t address, size_t size, Weight weight, std::string_view pool) {

@@ -56,7 +56,7 @@ class Recorder {
            bool reticent);
 
   // The stack is read from the caller on, which saves walking out of the recorder each time.
-  void Born(uintptr_t key, size_t size, Weight weight, Domain domain, const void* pool,
+  void Born(uintptr_t key, size_t size, Weight weight, Domain domain, const Pool* pool,
             const Registers& start = CurrentRegisters());
   // A block of a library's own allocator. The mapping that it lies in counts as that pool's
   // reserve.
@@ -106,7 +106,7 @@ class Recorder {
   StopRule& stop_rule() { return stop_rule_; }
   RunningLoops& running_loops() { return running_loops_; }
   NativeStacks& native_stacks() { return native_; }
-  uint32_t CurrentContext(Domain domain, const void* pool);
+  uint32_t CurrentContext(Domain domain, const Pool* pool);
   // Measures a point now, and returns its clock.
   uint32_t MeasureNow();
   const Settings& settings() const { return settings_; }
@@ -129,7 +129,7 @@ class Recorder {
   enum class Phase { kRunning, kScriptEnded, kDone, kRetired };
   enum class Urgency { kSoon, kNow, kLast };
 
-  const Origin& ReadOrigin(Domain domain, const void* pool, const Registers& start);
+  const Origin& ReadOrigin(Domain domain, const Pool* pool, const Registers& start);
   __attribute__((noinline)) void NameNewborns();
   TFLEAK_RARE void FollowUntouched(uintptr_t block, const Sample& sample);
   void AddSample(uintptr_t key, Sample sample);

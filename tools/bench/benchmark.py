@@ -13,12 +13,15 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from in_turns import loop_seconds_in_turns
 from runs import COMMAND, LIBRARY, PRELOAD, PYTHON, ROOT, VARIANTS, interleave, run, show
 from side_by_side import loop_seconds
 from stalls import SCENARIOS
 
 WORKLOADS = {path.stem: str(path) for path in sorted((ROOT / "tests" / "workloads").glob("*.py"))}
+GPU_WORKLOADS = ("eager_ops.py", "keras_fit.py", "gpu/small_kernels.py", "gpu/resnet.py")
 AB_CASES = ("worker_threads_arenas", "dataset_rebuilt", "outputs_kept_in_list")
+NEEDS_GPU = "import tensorflow as tf; assert tf.config.list_physical_devices('GPU'), 'no GPU found'"
 MIB = 1 << 20
 
 
@@ -37,6 +40,18 @@ def overhead(options: argparse.Namespace) -> None:
         show(workload, "plain", controls, "x plain")
         medians.append(statistics.median(ratios))
     show("geometric mean", "tfleak", [statistics.geometric_mean(medians)], "x plain")
+
+
+def gpu(options: argparse.Namespace) -> None:
+    """Two processes with the library against two without, and two more without as the control."""
+    run([*PYTHON, "-c", NEEDS_GPU], str(ROOT))
+    prefixes = 2 * [PYTHON, VARIANTS["tfleak"], PYTHON]
+    for name in GPU_WORKLOADS:
+        workload = ROOT / "tests" / "workloads" / name
+        rounds = list(zip(*loop_seconds_in_turns(workload, prefixes, options.rounds)))
+        for index, variant in ((1, "tfleak"), (2, "plain")):
+            ratios = [sum(times[index::3]) / sum(times[::3]) for times in rounds]
+            show(workload.stem, variant, ratios, "x plain")
 
 
 def exact(options: argparse.Namespace) -> None:
@@ -153,13 +168,14 @@ def forwarding(options: argparse.Namespace) -> None:
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     part.__name__: part
-    for part in (overhead, exact, stalls, samples, malloc, startup, report, forwarding)
+    for part in (overhead, exact, stalls, samples, malloc, startup, report, forwarding, gpu)
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tools/bench.sh", description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
+    anywhere = [name for name in PARTS if name != "gpu"]
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=anywhere)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
     parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()

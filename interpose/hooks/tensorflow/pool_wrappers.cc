@@ -35,14 +35,13 @@ PoolStats StatsOf(Word allocator, GetStats get_stats) {
   return DecodePoolStats(raw);
 }
 
-void RecordDeviceBlock(Word allocator, Pool& pool, Word block, Word size, PoolStats stats) {
+void RecordDeviceBlock(Pool& pool, Word block, Word size, PoolStats stats) {
   constexpr uint64_t kLeastRiseOfPeak = 1 << 20;
   const RecorderLock recorder;
   if (!recorder) return;
   recorder->writer().SetPool(
       {recorder->catalog().Intern(pool.name.view()), stats.limit, stats.reserved});
-  recorder->Born(PoolKey(reinterpret_cast<void*>(block)), size, {size, 0}, Domain::kPool,
-                 reinterpret_cast<void*>(allocator));
+  recorder->Born(PoolKey(reinterpret_cast<void*>(block)), size, {size, 0}, Domain::kPool, &pool);
   // A device is fullest in the middle of a step, where nothing else measures a point.
   const uint64_t peak = pool.measured_peak;
   if (stats.in_use < peak + peak / 32 + kLeastRiseOfPeak) return;
@@ -54,8 +53,7 @@ void RecordDeviceBlock(Word allocator, Pool& pool, Word block, Word size, PoolSt
 template <typename Allocate>
 Word AllocateFromPool(Word allocator, Word size, GetStats get_stats, Allocate allocate) {
   if (this_thread.in_pool || CurrentRecorder() == nullptr) return allocate();
-  auto* const object = reinterpret_cast<void*>(allocator);
-  Pool& pool = PoolOf(object);
+  Pool& pool = PoolOf(reinterpret_cast<void*>(allocator));
   largest_free_at_failure = 0;
   this_thread.in_pool = true;
   running_pool = &pool;
@@ -65,11 +63,11 @@ Word AllocateFromPool(Word allocator, Word size, GetStats get_stats, Allocate al
   if (size == 0) return block;
   if (block == 0) {
     const PoolStats stats = StatsOf(allocator, get_stats);
-    NoteFailedPoolRequest(object, {0, 0, size, stats.limit, stats.in_use, largest_free_at_failure});
+    NoteFailedPoolRequest(&pool, {0, 0, size, stats.limit, stats.in_use, largest_free_at_failure});
   } else if (pool.kind == PoolKind::kDevice) {
-    RecordDeviceBlock(allocator, pool, block, size, StatsOf(allocator, get_stats));
+    RecordDeviceBlock(pool, block, size, StatsOf(allocator, get_stats));
   } else if (!PassesUnsampled(size)) {
-    TrackPoolBlock(object, reinterpret_cast<void*>(block), size);
+    TrackPoolBlock(&pool, reinterpret_cast<void*>(block), size);
   }
   return block;
 }

@@ -5,7 +5,6 @@
 #include <iterator>
 
 #include "capture/hot_path.h"
-#include "interpose/probes/tensorflow/pools.h"
 #include "interpose/system/raw_memory.h"
 #include "interpose/system/system.h"
 
@@ -228,9 +227,5 @@ NameField FindNameField(uintptr_t object) {
   }
   return {};
 }
-
-std::string_view PoolNameOf(const void* pool) { return PoolOf(pool).name.view(); }
-
-bool IsDevicePool(std::string_view name) { return KindOfPool(name) == PoolKind::kDevice; }
 
 }  // namespace tfleak

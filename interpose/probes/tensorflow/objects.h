@@ -53,10 +53,6 @@ struct NameField {
 };
 NameField FindNameField(uintptr_t object);
 
-// An allocator's name, such as "GPU_0_bfc".
-std::string_view PoolNameOf(const void* pool);
-bool IsDevicePool(std::string_view name);
-
 }  // namespace tfleak
 
 #endif  // TFLEAK_INTERPOSE_PROBES_TENSORFLOW_OBJECTS_H_

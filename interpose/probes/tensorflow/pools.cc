@@ -49,8 +49,6 @@ void NumberLogicalDevice(Text<64>& name) {
     name.Set(kPrefix, ++number);
 }
 
-}  // namespace
-
 PoolKind KindOfPool(std::string_view name) {
   const auto says = [&](std::string_view a, std::string_view b, std::string_view c) {
     return Contains(name, a) || Contains(name, b) || Contains(name, c);
@@ -58,6 +56,8 @@ PoolKind KindOfPool(std::string_view name) {
   if (says("host", "Host", "HOST")) return PoolKind::kPinned;
   return name.empty() || says("cpu", "Cpu", "CPU") ? PoolKind::kHost : PoolKind::kDevice;
 }
+
+}  // namespace
 
 Pool& PoolOf(const void* allocator) {
   for (Entry *entry = entries, *end = EndOfEntries(); entry != end; ++entry) {

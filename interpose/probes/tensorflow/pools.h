@@ -18,8 +18,6 @@ enum class PoolKind : uint8_t {
   kDevice,
 };
 
-PoolKind KindOfPool(std::string_view name);
-
 struct Pool {
   // "GPU_0_bfc", "gpu_async_0", "gpu_host_bfc", "mklcpu"; empty if it could not be read.
   Text<64> name;
