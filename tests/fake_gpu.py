@@ -38,7 +38,7 @@ def environment(python):
 def build(folder, headers, users):
     # TensorFlow has a stub for each function that it may look up. The missing ones report success.
     symbols = harness.run("nm", "--dynamic", "--defined-only", *users).stdout
-    names = set(re.findall(r" ((?:__cuda|cuda|cu|nvml)[A-Z]\w+)", symbols))
+    names = set(re.findall(r" ((?:__cuda|cuda|cu|cublas|cudnn|nvml)[A-Z]\w+)", symbols))
     defaults = folder / "defaults.c"
     defaults.write_text(
         "".join(f"__attribute__((weak)) int {n}(void) {{ return 0; }}\n" for n in names)

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 typedef uintptr_t Handle;
-enum { kOutOfMemory = 2, kMostBlocks = 1 << 16 };
+enum { kOutOfMemory = 2, kMostBlocks = 1 << 16, kHeadBytes = 32 };
 
 static size_t used;
 static __thread Handle context;
@@ -92,6 +92,8 @@ int cuMemFreeHost(Handle address) {
   Release(address);
   return 0;
 }
+// The one attribute that is asked for is the device's number.
+int cuPointerGetAttribute(int* value) { return *value = 0; }
 int cuMemGetAllocationGranularity(size_t* size) {
   *size = 2 << 20;
   return 0;
@@ -100,9 +102,25 @@ int cuMemAddressReserve(Handle* address, size_t size) {
   *address = Reserve(size);
   return 0;
 }
-int cuMemcpyDtoH_v2(void* to, Handle from, size_t size) {
-  memset(to, 0, size);
+
+// Copies. Constants such as a batch size visit the device on their way to a dataset, so the first
+// bytes of a block are remembered. All others read as zeros.
+static char* HeadOf(Handle address) {
+  static char heads[1 << 14][kHeadBytes];
+  return heads[address * 0x9e3779b97f4a7c15 >> 50];
+}
+static int CopyHead(void* to, const void* from, size_t size) {
+  memmove(to, from, size < kHeadBytes ? size : kHeadBytes);
   return 0;
+}
+int cuMemcpyHtoDAsync_v2(Handle to, const void* from, size_t size) {
+  return CopyHead(HeadOf(to), from, size);
+}
+int cuMemcpyDtoDAsync_v2(Handle to, Handle from, size_t size) {
+  return CopyHead(HeadOf(to), HeadOf(from), size);
+}
+int cuMemcpyDtoH_v2(void* to, Handle from, size_t size) {
+  return CopyHead(memset(to, 0, size), HeadOf(from), size);
 }
 int cuMemcpyDtoHAsync_v2(void* to, Handle from, size_t size) {
   return cuMemcpyDtoH_v2(to, from, size);
@@ -166,7 +184,20 @@ int cuCtxSetCurrent(Handle handle) {
   context = handle;
   return 0;
 }
-size_t cudnnGetVersion(void) { return 91000; }
+size_t cudnnGetVersion(void) { return 99900; }
+int cudnnGetProperty(int part, int* value) {
+  *value = part == 0 ? 9 : 99;
+  return 0;
+}
+int cudnnBackendCreateDescriptor(int type, Handle* handle) { return NewHandle(handle); }
+// Every convolution has one engine, which needs no scratch space.
+int cudnnBackendGetAttribute(Handle descriptor, int name, int type, int64_t room, int64_t* count,
+                             void* values) {
+  enum { kInteger = 3, kDescriptor = 15 };
+  if (count) *count = type == kDescriptor && name != 302 && name != 1302;
+  if (type == kInteger && room > 0) *(int64_t*)values = 0;
+  return 0;
+}
 
 #define GIVES(name, value) \
   int name(int* result) {  \
@@ -197,6 +228,16 @@ MAKES(cuModuleLoadData)
 MAKES(cuModuleLoadDataEx)
 MAKES(cuModuleLoadFatBinary)
 MAKES(cuModuleGetFunction)
+MAKES(cublasCreate_v2)
+MAKES(cublasLtCreate)
+MAKES(cudnnCreate)
+MAKES(cuGraphCreate)
+MAKES(cuGraphInstantiateWithFlags)
+MAKES(cuGraphAddKernelNode_v2)
+MAKES(cuGraphAddChildGraphNode)
+MAKES(cuGraphAddEmptyNode)
+MAKES(cuGraphAddMemcpyNode)
+MAKES(cuGraphAddMemsetNode)
 
 // Streams, modules and errors. Work on a stream is done at once.
 int cuCtxGetStreamPriorityRange(int* least, int* greatest) {
