@@ -19,7 +19,6 @@ constexpr size_t kLargeBlock = 64 << 10;
 // A pointer this near the start may be to a second base class, or past a header or an alignment.
 constexpr size_t kNearStart = 64;
 
-constexpr std::string_view kTensorHandle = "10tensorflow12TensorHandleE";
 constexpr size_t kLargestHandle = 1024;
 // Their pointers, but for that to a tensor's buffer, are followed only if nothing else leads there.
 constexpr std::string_view kBorrowers[] = {

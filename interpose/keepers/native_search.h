@@ -10,6 +10,8 @@
 
 namespace tfleak {
 
+inline constexpr std::string_view kTensorHandle = "10tensorflow12TensorHandleE";
+
 // Marks the large blocks that hold data and no pointers as opaque, and gives up this process's
 // share of their pages: the job can then write to them without the kernel making a copy.
 void ReleaseData(Graph& graph);

@@ -13,6 +13,7 @@ namespace {
 constexpr uint32_t kLeastItems = 3;
 // A node of a std::map or a std::list has its links in so many bytes at its start.
 constexpr size_t kLinkBytes = 32;
+constexpr size_t kMostMirrors = 64;
 
 struct Array {
   uint32_t id;
@@ -75,12 +76,16 @@ bool IsBetterOwner(Graph& graph, const Block& owner, uint32_t id) {
          !MayBeBelow(graph, owner.id, id);
 }
 
+bool HasBorrowerForParent(Graph& graph, uint32_t id) {
+  const uint32_t parent = graph[id].parent;
+  return parent < Graph::kRootBit && !graph[parent].is_object && !graph[parent].is_opaque &&
+         IsBorrower(ClassOf(graph.space(), graph.heap().Get(parent).begin));
+}
+
 // Whether the block has its parent by a pointer that any stale word could be.
 bool IsWeaklyHeld(Graph& graph, uint32_t id) {
   const uint32_t parent = graph[id].parent;
-  return parent >= Graph::kRootBit || IsBare(graph, parent) ||
-         (!graph[parent].is_object && !graph[parent].is_opaque &&
-          IsBorrower(ClassOf(graph.space(), graph.heap().Get(parent).begin)));
+  return parent >= Graph::kRootBit || IsBare(graph, parent) || HasBorrowerForParent(graph, id);
 }
 
 // As a shuffle has its buffer: by a pointer to a block that is a std::vector and nothing else.
@@ -169,12 +174,47 @@ void GiveNodesTo(Graph& graph, const Block& owner, MappedVector<uint32_t>& waiti
   }
 }
 
+// Whether `field` is where a std::unordered_map points to its first node. Its buckets and their
+// number come before that, and one bucket points back.
+bool IsHeadOfHashTable(const Heap& heap, uintptr_t field) {
+  const Block buckets = heap.Find(Load(field - 16));
+  const size_t count = Load(field - 8);
+  if (buckets.begin != Load(field - 16) || count > std::min(buckets.size / 8, kMostMirrors))
+    return false;
+  const auto* const first = reinterpret_cast<const uintptr_t*>(buckets.begin);
+  return std::find(first, first + count, field) != first + count;
+}
+
+// A handle that was used on another device keeps that copy in a hash table.
+void GiveMirrorsTo(Graph& graph, const Block& handle) {
+  const Heap& heap = graph.heap();
+  const auto take = [&](uint32_t id) {
+    if (graph[id].parent == 0 || graph[id].under_garbage != graph[handle.id].under_garbage ||
+        HasBorrowerForParent(graph, id) || MayBeBelow(graph, handle.id, id))
+      return;
+    graph[id].parent = handle.id;
+    graph[id].by_interior = false;
+  };
+  for (uintptr_t field = handle.begin + 24; field + 8 <= handle.begin + handle.size; field += 8) {
+    if (!IsHeadOfHashTable(heap, field)) continue;
+    Block node = heap.Find(Load(field));
+    for (size_t seen = 0; node.id != 0 && seen < kMostMirrors; ++seen) {
+      take(node.id);
+      for (uintptr_t at = node.begin + 8; at + 8 <= node.begin + node.size; at += 8) {
+        if (const Block buffer = heap.Find(Load(at)); IsTensorBuffer(graph, buffer)) take(buffer.id);
+      }
+      node = heap.Find(Load(node.begin));
+    }
+  }
+}
+
 }  // namespace
 
 void GiveNodesToOwners(Graph& graph) {
   MappedVector<uint32_t> waiting;
   ForEachSmallObject(graph, [&](const Block& block, std::string_view name) {
     if (!IsBorrower(name)) GiveNodesTo(graph, block, waiting);
+    if (Contains(name, kTensorHandle)) GiveMirrorsTo(graph, block);
   });
 }
 

@@ -29,16 +29,22 @@ void DescribeAddressSpace(FailureRecord& failure) {
   failure.in_use = TakeNumber(pages) * kPageBytes;
 }
 
+void Write(Recorder& recorder, FailureRecord failure) {
+  recorder.last_refusal() = {};
+  recorder.writer().history().AddFailure(failure);
+  // The job may abort before anything else is written.
+  recorder.Flush();
+  unexplained = true;
+}
+
 void Record(Domain domain, const Pool* pool, FailureRecord failure) {
   const RecorderLock recorder;
   if (!recorder || StackRoom() < kStackNeeded) return;
   if (pool == nullptr) DescribeAddressSpace(failure);
   failure.context = recorder->CurrentContext(domain, pool);
   failure.clock = recorder->MeasureNow();
-  recorder->writer().history().AddFailure(failure);
-  // The job may abort before anything else is written.
-  recorder->Flush();
-  unexplained = true;
+  if (!expects_failure) return Write(*recorder.get(), failure);
+  recorder->last_refusal() = failure;
 }
 
 }  // namespace
@@ -51,7 +57,13 @@ void NoteFailedRequest(size_t size) {
 }
 
 void NoteFailedPoolRequest(const Pool* pool, FailureRecord failure) {
-  if (!expects_failure) Record(Domain::kPool, pool, failure);
+  Record(Domain::kPool, pool, failure);
+}
+
+void NoteCallRanOut() {
+  const RecorderLock recorder;
+  if (recorder && StackRoom() >= kStackNeeded && recorder->last_refusal().requested != 0)
+    Write(*recorder.get(), recorder->last_refusal());
 }
 
 TFLEAK_HOT bool TakeFailureToExplain() {

@@ -23,6 +23,10 @@ TFLEAK_RARE void NoteFailedRequest(size_t size);
 // After a pool gave null. Fills in the clock and the context.
 void NoteFailedPoolRequest(const Pool* pool, FailureRecord failure);
 
+// After a call into TensorFlow has failed for lack of memory. If its last refused request was one
+// that it hoped to do without, as when it tries out algorithms, that was a failure after all.
+TFLEAK_RARE void NoteCallRanOut();
+
 // Whether a request has failed since the last call, and it is worth looking for what keeps the
 // memory. A job that goes on failing gets ever fewer such answers. Cheap.
 bool TakeFailureToExplain();

@@ -115,6 +115,8 @@ class Recorder {
     return live_bytes_ + older_bytes_freed_ + static_cast<int64_t>(mappings_.file_bytes());
   }
   SearchSchedule& search_schedule() { return search_schedule_; }
+  // Of a request that its caller hoped to do without; empty once a failure has been written.
+  FailureRecord& last_refusal() { return last_refusal_; }
   Writer& writer() { return writer_; }
   Catalog& catalog() { return writer_.catalog(); }
   Labeller& labeller() { return labeller_; }
@@ -174,6 +176,7 @@ class Recorder {
   SearchSchedule search_schedule_;
   SamplingBudget budget_;
   GrowthWatch growth_watch_;
+  FailureRecord last_refusal_{};
   Phase phase_ = Phase::kRunning;
   int64_t live_bytes_ = 0;
   int64_t live_bytes_at_sync_ = 0;

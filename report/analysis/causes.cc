@@ -228,6 +228,11 @@ constexpr Cause kLibraryCauses[] = {
     {"onednn-cache", Cause::kStore, [](S s, F) { return s.Has(kOneDnn) && !IsTensor(s); }, "*",
      "oneDNN keeps a compiled primitive for each new input shape, until its caches are full.",
      "Pad or bucket the inputs to a few shapes, or set TF_ENABLE_ONEDNN_OPTS=0."},
+    {"xla-recompilation", Cause::kStore, [](S s, F f) { return s.Has(kXla) && f.traces; },
+     "Compil|Executable",
+     "Each pass traces a function anew and XLA compiles it, as Keras does by default on a GPU. "
+     "Every executable is kept, even after clear_session().",
+     "Make the model or function once and give it a few shapes, or pass jit_compile=False."},
     {"xla-recompilation", Cause::kStore,
      [](S s, F f) {
        return s.Has(kXla) || (f.compiles && !f.traces && s.Has(kFunctionCall) && !IsResult(s));

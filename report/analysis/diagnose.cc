@@ -188,6 +188,15 @@ void ListFindings(Choice headline, ProcessReport& report) {
   std::stable_sort(others.begin(), others.end(),
                    [&](Choice a, Choice b) { return rank(a) < rank(b); });
   for (const Choice other : others) add(other.loop, other.memory);
+  if (report.findings.empty()) return;
+  // The first screen has room for two, so lesser ones must not hide another memory's verdict.
+  const std::vector<Judgement>& memories = report.loops[headline.loop].memories;
+  std::stable_partition(
+      report.findings.begin() + 1, report.findings.end(), [&](const Finding& finding) {
+        return std::any_of(memories.begin(), memories.end(), [&](const Judgement& memory) {
+          return !finding.loop && memory.device == finding.device && memory.verdict == finding.kind;
+        });
+      });
 }
 
 }  // namespace

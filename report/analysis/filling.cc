@@ -126,7 +126,11 @@ std::optional<Finding> DescribeFilling(const Profile& profile) {
         std::upper_bound(loop.x.begin(), loop.x.end(), kWarmUpPasses) - loop.x.begin();
     const double written =
         std::accumulate(arrays.written.begin() + later, arrays.written.end(), 0.0);
-    if (written < kBytesForShape) continue;
+    // What is written all at once is a new array's contents, seen while they were being made.
+    const auto is_rise = [](double bytes) { return bytes > 0; };
+    if (written < kBytesForShape ||
+        std::count_if(arrays.written.begin(), arrays.written.end(), is_rise) < 2)
+      continue;
     AddTo(levels, arrays.written);
     weighed.emplace_back(context, written);
     room += arrays.room;

@@ -84,7 +84,7 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
     // What the first pass's temporaries leave behind is ordinary warm-up. Older blocks that are
     // freed are kept too, but the job is no larger for that.
     const double level = std::min(FinalLevel(kept), evidence.rss_growth_bytes);
-    if (level < kLeastStore || level - std::max(kept[1], 0.0) < kLeastStore / 2) continue;
+    if (level - std::max(kept[1], 0.0) < kLeastStore) continue;
     kept_findings.insert(
         level > evidence.retained_bytes ? kept_findings.begin() : kept_findings.end(),
         DescribeRetention(profile, *cause, kept));
@@ -128,6 +128,8 @@ bool MayBeSetUp(const Profile& profile, const Growth& growth) {
   if (!IsPythonWithoutLoop(profile, kLongestSetUpSeconds) ||
       (group.keeper != nullptr && IsUsersContainer(*group.keeper)))
     return false;
+  // A library's cache, whatever else the line that fills it has made.
+  if (group.cause->scope == Cause::kStore && !group.cause->is_pipelines()) return true;
   return std::none_of(group.members.begin(), group.members.end(), [&](const Member& member) {
     const uint32_t stack = contexts.capture.contexts[member.context].python;
     return stack == 0 || contexts.stacks.IsUsers(stack);

@@ -286,7 +286,9 @@ std::string StagePhrase(const DatasetStage& dataset) {
 
 std::string DevicePhrase(const Device& device) {
   std::string text = absl::StrCat(device.name, ": ", Name(device.verdict), ", ");
-  if (device.rate.value > 0) absl::StrAppend(&text, FormatBytes(device.rate.value), " per pass, ");
+  // Under another verdict, the steady rate is a side issue.
+  if (device.verdict == Verdict::kLeak)
+    absl::StrAppend(&text, FormatBytes(device.rate.value), " per pass, ");
   absl::StrAppend(&text, UsePhrase(device), ".");
   if (device.reserved_bytes.value_or(0) > device.live_bytes + device.live_bytes / 4) {
     absl::StrAppend(&text, " nvidia-smi shows the pool, ",

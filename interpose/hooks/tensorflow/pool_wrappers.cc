@@ -37,11 +37,13 @@ PoolStats StatsOf(Word allocator, GetStats get_stats) {
 
 void RecordDeviceBlock(Pool& pool, Word block, Word size, PoolStats stats) {
   constexpr uint64_t kLeastRiseOfPeak = 1 << 20;
+  constexpr uint64_t kGranule = 256;  // Even a scalar takes this much of a device.
+  const uint64_t taken = (size + kGranule - 1) / kGranule * kGranule;
   const RecorderLock recorder;
   if (!recorder) return;
   recorder->writer().SetPool(
       {recorder->catalog().Intern(pool.name.view()), stats.limit, stats.reserved});
-  recorder->Born(PoolKey(reinterpret_cast<void*>(block)), size, {size, 0}, Domain::kPool, &pool);
+  recorder->Born(PoolKey(reinterpret_cast<void*>(block)), size, {taken, 0}, Domain::kPool, &pool);
   // A device is fullest in the middle of a step, where nothing else measures a point.
   const uint64_t peak = pool.measured_peak;
   if (stats.in_use < peak + peak / 32 + kLeastRiseOfPeak) return;

@@ -43,16 +43,25 @@ struct {
   int (*operation_input_count)(Word operation);
   Output (*operation_input)(Output input);
   int (*status_code)(Word status);
+  const char* (*status_message)(Word status);
 } api;
 
 // The real function behind each of the rows that share a wrapper template.
 template <int kRow>
 AnyFunction real;
 
-bool FoundEndOfData(Word status) {
+TFLEAK_RARE void NoteError(const StepScope& step, Word status) {
+  constexpr int kResourceExhausted = 8;
   constexpr int kOutOfRange = 11;
-  return api.status_code != nullptr && api.status_code(status) == kOutOfRange;
+  const int code = api.status_code(status);
+  if (code == kOutOfRange) return step.RetractPass();
+  // A search for the best algorithm gives "not found", and quotes why each one failed.
+  if (code == kResourceExhausted ||
+      (api.status_message != nullptr && Contains(api.status_message(status), "RESOURCE_EXHAUSTED")))
+    NoteCallRanOut();
 }
+
+bool Failed(Word status) { return api.status_code != nullptr && api.status_code(status) != 0; }
 
 // What follows each call that runs ops.
 void EndStep() {
@@ -113,7 +122,7 @@ TFLEAK_HOT void Execute(Word op, Word* results, int* result_count, Word status) 
   if (TFLEAK_RARELY(makes_dataset)) kept_name.Set(name);
   const StepScope step(name, input);
   api.execute(op, results, result_count, status);
-  if (FoundEndOfData(status)) step.RetractPass();
+  if (Failed(status)) NoteError(step, status);
   if (makes_dataset && *result_count == 1 && results[0] != 0)
     NoteDataset(results[0], input, kept_name.view());
   EndStep();
@@ -123,7 +132,7 @@ void SessionRun(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, 
                 Word k, Word status) {
   const StepScope step("", 0);
   api.session_run(a, b, c, d, e, f, g, h, i, j, k, status);
-  if (FoundEndOfData(status)) step.RetractPass();
+  if (Failed(status)) NoteError(step, status);
   EndStep();
 }
 
@@ -296,6 +305,7 @@ TensorFlowFunctions ExecutionFunctions() {
       Row("TF_OperationNumInputs", api.operation_input_count),
       Row("TF_OperationInput", api.operation_input),
       Row("TF_GetCode", api.status_code),
+      Row("TF_Message", api.status_message),
       Row("_ZN10tensorflow15OpKernelContextD1Ev", api.destroy_context, DestroyContext),
       Row("_ZN10tensorflow4data19DatasetBaseIteratorD2Ev", api.destroy_iterator, DestroyIterator),
       TFLEAK_WRAP("_ZN10tensorflow13DirectSession11RunCallableElRKSt6vectorINS_6TensorESaIS2_EEPS4_PNS_11RunMetadataE", RunCallable, kOptional),
