@@ -44,7 +44,7 @@ const char* Name(Bound bound) {
 }
 
 const char* Name(OutOfMemory::Kind kind) {
-  constexpr const char* kNames[] = {"leak", "step-too-large", "fragmentation"};
+  constexpr const char* kNames[] = {"leak", "step-too-large", "fragmentation", "dataset-on-device"};
   return kNames[static_cast<int>(kind)];
 }
 

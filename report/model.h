@@ -257,14 +257,15 @@ struct Failure {
 
 // The failure that the job died of. The report's first findings are what filled that memory.
 struct OutOfMemory {
-  enum class Kind { kLeak, kStepTooLarge, kFragmentation };
+  enum class Kind { kLeak, kStepTooLarge, kFragmentation, kDatasetOnDevice };
   Failure failure;
   Kind kind = Kind::kStepTooLarge;
   // What was live, by its part in training.
   int64_t weight_bytes = 0;
   int64_t optimizer_bytes = 0;
   int64_t other_bytes = 0;  // Activations, inputs and whatever else.
-  // The most of this batch that could fit, if all but weights and optimizer state grows with it.
+  int64_t dataset_bytes = 0;  // Of those, whole data sets that were copied to a device.
+  // The most of this batch that could fit, if the rest of the other bytes grows with it.
   std::optional<double> batch_share_that_fits;
 };
 const char* Name(OutOfMemory::Kind kind);

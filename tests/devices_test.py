@@ -68,6 +68,65 @@ def test_pinned_memory_is_the_hosts_and_counts_once(on_gpu):
     assert process["steady_bytes_per_iteration"] == pytest.approx(MIB, rel=0.05)
 
 
+def test_a_tensors_copy_on_another_device_has_the_tensors_keeper(on_gpu):
+    findings = on_gpu("mirrored").process()["findings"]
+    leaks = [each for each in findings if each["bytes_per_iteration"] > MIB / 10]
+    assert {(each["device"], each["kept_by"]["name"]) for each in leaks} == {
+        (None, "kept"),
+        ("GPU:0", "kept"),
+    }
+    for each in leaks:
+        assert each["bytes_per_iteration"] == pytest.approx(2 * MIB, rel=0.05)
+
+
+def test_a_scalar_counts_for_the_room_that_it_takes(on_gpu):
+    [device] = on_gpu("scalars").process()["devices"]
+    assert (device["verdict"], device["bytes_per_iteration"]) == ("leak", pytest.approx(256, abs=2))
+
+
+@pytest.mark.slow
+def test_what_compiling_leaves_with_malloc_is_warm_up(on_gpu):
+    assert on_gpu("fits").process()["verdict"] == "healthy"
+
+
+@pytest.mark.slow
+def test_a_new_model_for_each_fold_is_not_told_to_pad_its_inputs(on_gpu):
+    finding = on_gpu("folds").process()["findings"][0]
+    assert finding["cause"] == "xla-recompilation"
+    assert finding["location"]["line"] == harness.marked_line(SCRIPT, "# folds")
+    assert "Make the model or function once" in finding["advice"]
+
+
+@pytest.mark.parametrize(
+    "job", ["dataset_too_large", pytest.param("dataset_leaves_no_room", marks=pytest.mark.slow)]
+)
+def test_a_data_set_on_the_device_is_no_fault_of_the_batch(on_gpu, job):
+    capture = on_gpu(job, status=1)
+    death = capture.process()["out_of_memory"]
+    assert (death["kind"], death["batch_share_that_fits"]) == ("dataset-on-device", None)
+    assert 'tf.device("CPU")' in capture.job.stderr
+    assert "smaller batch" not in capture.job.stderr
+
+
+@pytest.mark.slow
+def test_the_cure_for_a_data_set_on_the_device_works(on_gpu):
+    assert on_gpu("dataset_on_host").process()["out_of_memory"] is None
+
+
+@pytest.mark.parametrize(
+    "job", [pytest.param("batch_too_large", marks=pytest.mark.slow), "batch_too_large_to_tune"]
+)
+def test_a_batch_that_is_too_large_is_not_blamed_on_the_data(on_gpu, job):
+    process = on_gpu(job, status=1).process()
+    death, largest = process["out_of_memory"], process["findings"][0]
+    assert death["kind"] == "step-too-large"
+    assert death["location"]["line"] == harness.marked_line(SCRIPT, "# batch_too_large")
+    assert death["dataset_bytes"] == pytest.approx(256 * 64 * 64 * 3 * 4, rel=0.01)
+    # The step's own tensors are gone by the time of the search.
+    assert largest["live_bytes"] > 100 * MIB
+    assert largest["kept_by"] is None
+
+
 def test_a_full_device_is_blamed_on_what_filled_it(on_gpu):
     process = on_gpu("full", status=1).process()
     death, finding = process["out_of_memory"], process["findings"][0]

@@ -64,7 +64,7 @@ std::vector<Member> MembersOf(const KeeperMap& keepers, const PortionsByContext&
 std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers,
                               const PortionsByContext& portions, const Facts& facts,
                               const Series& bytes, const std::function<bool(uint32_t)>& owned,
-                              const std::function<bool(uint32_t)>& is_set_up) {
+                              const std::function<bool(uint32_t)>& stands_alone) {
   // A search sees only the contexts that had a live sample then. The others follow their like,
   // unless those are too small a part to speak for them.
   std::vector<Key> keys(contexts.size());
@@ -79,7 +79,7 @@ std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers
       if (keeper.kind != Keeper::Kind::kGarbage)
         keepers_of_key[keys[context]][&keeper] += share.share * bytes[context];
     }
-    if (!is_set_up(context)) bytes_of_key[keys[context]] += bytes[context];
+    if (!stands_alone(context)) bytes_of_key[keys[context]] += bytes[context];
   }
   for (auto& [key, known] : keepers_of_key) {
     if (Total(known) < kLeastSearchedShare * bytes_of_key[key]) known.clear();
@@ -90,7 +90,7 @@ std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers
   for (uint32_t context = 0; context < contexts.size(); ++context) {
     if (bytes[context] == 0) continue;
     const Keeper* const likely =
-        is_set_up(context) ? nullptr : Heaviest(keepers_of_key[keys[context]]);
+        stands_alone(context) ? nullptr : Heaviest(keepers_of_key[keys[context]]);
     for (Member member : MembersOf(keepers, portions, context, likely)) {
       const Keeper* const keeper = member.keeper;
       const Cause& cause = CauseOf(SignsOf(contexts, context, keeper), facts);

@@ -34,12 +34,12 @@ struct Group {
   bool owned = true;  // See LoopSeries::Owns.
 };
 
-// `bytes` weighs each context, and those for which it is 0 are left out. A context that `is_set_up`
-// kept blocks only at the start, and so does not share the keeper of others on its line.
+// `bytes` weighs each context, and those for which it is 0 are left out. A context that no search
+// saw shares the keeper of others on its line, unless it `stands_alone`.
 std::vector<Group> MakeGroups(const Contexts& contexts, const KeeperMap& keepers,
                               const PortionsByContext& portions, const Facts& facts,
                               const Series& bytes, const std::function<bool(uint32_t)>& owned,
-                              const std::function<bool(uint32_t)>& is_set_up);
+                              const std::function<bool(uint32_t)>& stands_alone);
 
 }  // namespace tfleak
 

@@ -31,6 +31,10 @@ Failure DescribeFailure(const Contexts& contexts, const FailureRecord& record) {
   return failure;
 }
 
+bool IsDatasetOnDevice(const Contexts& contexts, uint32_t context) {
+  return !contexts.DeviceOf(context).empty() && (contexts.CluesOf(context) & kWholeDataset) != 0;
+}
+
 // Also sorts the bytes by their part in training, if `roles` is given.
 Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const std::string& device,
                       uint32_t point, OutOfMemory* roles) {
@@ -45,9 +49,10 @@ Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const 
   const KeeperMap keepers = searches.KeepersOf(0, capture.points[point].clock);
   Snapshot snapshot{device, SecondsAt(capture, point)};
   std::vector<std::tuple<double, const Group*, Weighed>> parts;
+  // A search sees every block of a device, so those that it missed were gone by then.
   const std::vector<Group> groups = MakeGroups(
       contexts, keepers, {}, {}, bytes, [](uint32_t) { return true; },
-      [](uint32_t) { return false; });
+      [&](uint32_t) { return !device.empty(); });
   for (const Group& group : groups) {
     auto& [total, which, weighed] = parts.emplace_back(0, &group, Weighed());
     for (const Member& member : group.members) {
@@ -60,6 +65,8 @@ Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const 
       (!variable                   ? roles->other_bytes
        : (clues & kOptimizer) != 0 ? roles->optimizer_bytes
                                    : roles->weight_bytes) += std::llround(live);
+      if (!variable && IsDatasetOnDevice(contexts, member.context))
+        roles->dataset_bytes += std::llround(live);
     }
     snapshot.live_bytes += std::llround(total);
   }
@@ -115,16 +122,20 @@ void AddOutOfMemory(const Contexts& contexts, const Searches& searches, const Fa
   const auto limit = static_cast<double>(record.limit);
   const auto in_use = static_cast<double>(record.in_use);
   const double missing = record.limit != 0 ? in_use + requested - limit : requested;
+  const auto model = static_cast<double>(death.weight_bytes + death.optimizer_bytes);
+  const double dataset = static_cast<double>(death.dataset_bytes) +
+                         (IsDatasetOnDevice(contexts, record.context) ? requested : 0);
+  const double step = static_cast<double>(death.other_bytes) + requested - dataset;
   // It is the leak's doing if the request would have fitted without it.
   if (leaked >= std::max(missing, requested / 2) && leaked >= kLeastLeak) {
     death.kind = OutOfMemory::Kind::kLeak;
+  } else if (dataset >= std::max({missing, model, step})) {
+    death.kind = OutOfMemory::Kind::kDatasetOnDevice;
   } else if (missing <= 0 && record.largest_free != 0 && record.largest_free < record.requested) {
     death.kind = OutOfMemory::Kind::kFragmentation;
-  } else if (const double room =
-                 limit - static_cast<double>(death.weight_bytes + death.optimizer_bytes);
-             room > 0 && (contexts.CluesOf(record.context) & kNewVariable) == 0) {
-    death.batch_share_that_fits =
-        std::min(room / (static_cast<double>(death.other_bytes) + requested), 1.0);
+  } else if (const double room = limit - model - dataset;
+             room > 0 && step > 0 && (contexts.CluesOf(record.context) & kNewVariable) == 0) {
+    death.batch_share_that_fits = std::min(room / step, 1.0);
   }
 }
 

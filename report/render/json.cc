@@ -152,6 +152,7 @@ Json OutOfMemoryJson(const OutOfMemory& death) {
   json["weight_bytes"] = death.weight_bytes;
   json["optimizer_bytes"] = death.optimizer_bytes;
   json["other_bytes"] = death.other_bytes;
+  json["dataset_bytes"] = death.dataset_bytes;
   json["batch_share_that_fits"] = OrNull(death.batch_share_that_fits);
   return json;
 }

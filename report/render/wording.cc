@@ -163,6 +163,9 @@ std::string OutOfMemoryReason(const OutOfMemory& death) {
       return "A leak filled it; the op that failed was only the next to ask.";
     case OutOfMemory::Kind::kFragmentation:
       return "There was room in all, but in no one piece: the pool is fragmented.";
+    case OutOfMemory::Kind::kDatasetOnDevice:
+      return "The whole data set is copied to the device, whatever the batch size, as when arrays "
+             "are given to fit() or from_tensor_slices().";
     case OutOfMemory::Kind::kStepTooLarge:
       break;
   }
@@ -177,13 +180,18 @@ std::string OutOfMemoryAdvice(const OutOfMemory& death, const Finding& largest) 
     return "Set TF_GPU_ALLOCATOR=cuda_malloc_async, pad the inputs to a few sizes, or make the "
            "large tensors first.";
   }
+  if (death.kind == OutOfMemory::Kind::kDatasetOnDevice) {
+    return "Call tf.data.Dataset.from_tensor_slices under `with tf.device(\"CPU\")`, and pass its "
+           "batches in place of the arrays.";
+  }
   if (death.weight_bytes + death.optimizer_bytes >
       death.other_bytes + death.failure.requested_bytes) {
     return "Most of it does not shrink with the batch. Use a smaller model, an optimizer with less "
            "state, or more devices.";
   }
   std::string text =
-      largest.kept_by && largest.kept_by->keeper.is_users
+      largest.kept_by && largest.kept_by->keeper.is_users &&
+              largest.live_bytes >= death.failure.requested_bytes
           ? absl::StrCat("Keep less in ", KeeperName(largest), " at once, or use a smaller batch")
           : "Use a smaller batch";
   // The step had not reached its peak, so a bound near the whole says little.

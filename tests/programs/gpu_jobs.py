@@ -5,6 +5,7 @@ import ctypes
 import os
 import sys
 
+import numpy as np
 import tensorflow as tf
 
 kept = []
@@ -66,6 +67,77 @@ def pinned():
     batch = block(1)
     for _ in range(200):
         kept.append(fetch(batch))  # pinned
+
+
+def mirrored():
+    """Each kept tensor has a copy on the other side, which was made when it was used there."""
+    batch = block(1)
+    for _ in range(100):
+        with tf.device("CPU:0"):
+            on_host = block(1)
+        tf.tanh(on_host)  # copied to the device
+        on_device = tf.tanh(batch)
+        on_device.numpy()
+        kept.append((on_host, on_device))
+
+
+def scalars():
+    one = tf.constant(1.0)
+    for _ in range(10_000):
+        kept.append(one + one)
+
+
+def network(side, channels=8, **options):
+    layers = tf.keras.layers
+    model = tf.keras.Sequential([tf.keras.Input((side, side, 3))])
+    for _ in range(3):
+        model.add(layers.Conv2D(channels, 3, activation="relu"))
+    model.add(layers.Flatten())
+    model.add(layers.Dense(1))
+    model.compile("adam", "mse", **options)
+    return model
+
+
+def images(count, side):
+    return np.ones((count, side, side, 3), np.float32), np.ones(count, np.float32)
+
+
+def fits():
+    """Keras compiles with XLA here, and the last batch of an epoch is a second shape."""
+    network(16).fit(*images(500, 16), epochs=12, validation_split=0.2, verbose=0)
+
+
+def folds():
+    for _ in range(8):
+        network(16, 256).fit(*images(64, 16), verbose=0)  # folds
+        tf.keras.backend.clear_session()
+
+
+def dataset_too_large():
+    split_the_device(256)
+    network(64, jit_compile=False).fit(*images(6000, 64), verbose=0)  # dataset_too_large
+
+
+def dataset_leaves_no_room():
+    split_the_device(256)
+    network(64, 32, jit_compile=False).fit(*images(4800, 64), verbose=0)
+
+
+def dataset_on_host():
+    split_the_device(256)
+    with tf.device("CPU"):
+        dataset = tf.data.Dataset.from_tensor_slices(images(6400, 64))
+    network(64, 32, jit_compile=False).fit(dataset.batch(32), verbose=0)
+
+
+def batch_too_large(jit_compile=False):
+    split_the_device(512)
+    model = network(64, 64, jit_compile=jit_compile)
+    model.fit(*images(256, 64), batch_size=256, verbose=0)  # batch_too_large
+
+
+def batch_too_large_to_tune():
+    batch_too_large(jit_compile=True)
 
 
 def full():

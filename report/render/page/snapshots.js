@@ -50,7 +50,8 @@ function outOfMemoryView({ out_of_memory: death, findings }) {
   const parts = [
     ["Weights", death.weight_bytes, "var(--series-2)"],
     ["Optimizer state", death.optimizer_bytes, "var(--series-4)"],
-    ["Activations and other data", death.other_bytes, "var(--series-0)"],
+    ["The whole data set", death.dataset_bytes, "var(--series-1)"],
+    ["Activations and other data", death.other_bytes - death.dataset_bytes, "var(--series-0)"],
     ["Padding and unseen blocks", (death.in_use_bytes ?? 0) - blocks, "var(--series-5)"],
     ["The request that failed", death.requested_bytes, "var(--bad)"],
   ];
