@@ -75,6 +75,7 @@ constexpr Sign kNativeSigns[] = {
     {kXla, "XlaCompil", ""},
     {kXla, "xla::LocalClient::Compile", ""},
     {kXla, "CompileToLocalExecutable", ""},
+    {kAutotuning, "tensorflow::Autotune", ""},
     {kOneDnn, "dnnl", ""},
     {kOneDnn, "mkldnn", ""},
     {kOneDnn, "Xbyak", ""},

@@ -8,7 +8,7 @@
 
 namespace tfleak {
 
-using Clues = uint32_t;
+using Clues = uint64_t;
 
 enum Clue : Clues {
   kTracing = 1 << 0,        // A Python function is being turned into a graph.
@@ -43,6 +43,7 @@ enum Clue : Clues {
   kProtobufArena = 1 << 29,
   kNewLayer = 1 << 30,  // A Keras layer is made, makes or adapts its weights, or joins a model.
   kWholeDataset = 1U << 31,  // Arrays become tensors, for a dataset to slice.
+  kAutotuning = Clues{1} << 32,  // A GPU kernel tries out algorithms, and plans the best.
 };
 
 inline constexpr Clues kNewPart = kNewLayer | kNewVariable;  // Of a model.

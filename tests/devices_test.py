@@ -85,7 +85,15 @@ def test_a_scalar_counts_for_the_room_that_it_takes(on_gpu):
 
 
 @pytest.mark.slow
-def test_what_compiling_leaves_with_malloc_is_warm_up(on_gpu):
+def test_a_convolution_keeps_a_plan_for_each_shape(on_gpu):
+    process = on_gpu("new_shapes").process()
+    finding = process["findings"][0]
+    assert (process["verdict"], finding["cause"]) == ("leak", "autotune-cache")
+    assert finding["location"]["line"] == harness.marked_line(SCRIPT, "# new_shapes")
+
+
+@pytest.mark.slow
+def test_a_plain_fit_is_healthy(on_gpu):
     assert on_gpu("fits").process()["verdict"] == "healthy"
 
 

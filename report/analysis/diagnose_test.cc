@@ -68,6 +68,13 @@ class Job {
     return *this;
   }
 
+  // The allocator holds `bytes(pass)` free as each pass begins.
+  Job& Retain(const std::function<uint64_t(uint32_t)>& bytes) {
+    for (uint32_t pass = 0; pass < iterations_; ++pass)
+      capture_.points[pass].rss += capture_.points[pass].allocator_free = bytes(pass);
+    return *this;
+  }
+
   // All that was allocated so far has the first context.
   Job& OnOneLine() {
     for (Capture::Change& change : capture_.changes) change.context = 1;
@@ -356,6 +363,15 @@ TEST(Diagnose, SteadyGrowthBelowTheThresholdIsListed) {
   EXPECT_GT(report.steady_rate.low, 0);
 }
 
+TEST(Diagnose, WhatTheFirstPassLeavesWithTheAllocatorIsNoRetention) {
+  const auto verdict_with = [](uint64_t each_later) {
+    const auto bytes = [=](uint32_t pass) { return pass == 0 ? 0 : (96 << 20) + pass * each_later; };
+    return Job(12, 1).Retain(bytes).Diagnose().verdict;
+  };
+  EXPECT_EQ(verdict_with(2 << 20), Verdict::kHealthy);
+  EXPECT_EQ(verdict_with(8 << 20), Verdict::kAllocatorRetention);
+}
+
 TEST(Diagnose, TooFewIterationsAreInconclusive) {
   EXPECT_EQ(Job(2, 1).Leak(1e6, 10).Diagnose().verdict, Verdict::kInconclusive);
   EXPECT_EQ(Job(5, 1).Leak(1e4, 10).Diagnose().verdict, Verdict::kInconclusive);
@@ -537,6 +553,21 @@ TEST(Diagnose, AKeeperIsInDoubtIfTheGrowthBeganAfterItsSearch) {
 TEST(Diagnose, ALimitThatWasDueLongAgoExcusesNoGrowth) {
   EXPECT_EQ(DiagnoseLeakAfterSearch(40 + 1).verdict, Verdict::kLeak);
   EXPECT_EQ(DiagnoseLeakAfterSearch(400 + 1).verdict, Verdict::kBounded);
+}
+
+TEST(Diagnose, TheLastOfSeveralPilesIsNoLeakOfOneOfItsKeepers) {
+  TestSearch search(50);
+  const uint32_t full = search.Variable("full", "collections.deque");
+  search.links[full].items = search.links[full].most_items = 2 + 1;
+  for (uint32_t birth = 40; birth <= 41; ++birth)
+    search.Sample(search.Item(full, "bytearray"), birth, 1, 8e6);
+  const uint32_t latest = search.Variable("latest", "list");
+  for (uint32_t birth = 42; birth <= 49; ++birth)
+    search.Sample(search.Item(latest, "bytearray"), birth, 1, 8e6);
+  const auto one = [](uint32_t) { return 1; };
+  const auto end_of_pile = [](uint32_t pass) { return pass / 10 * 10 + 10; };
+  EXPECT_EQ(Job(50, 1).Allocate(8e6, one, end_of_pile).Diagnose({search}).verdict,
+            Verdict::kBounded);
 }
 
 TEST(Diagnose, AListOfOneEpochGetsNoneOfTheLeakOfTheEpochs) {

@@ -250,8 +250,10 @@ void FindBounds(const Profile& profile, std::vector<MeasuredGroup>& groups) {
     if (group.shape.grows() && IsLetGoBetweenRuns(profile, group))
       group.shape = {Shape::kRecurring, group.shape.from, 0, group.bytes};
     if (group.shape.kind == Shape::kRecurring) {
-      // Any step piles up its activations, and its gradients.
-      if (group.cause->name != kTapeKept && !loop.is_part_of_step) MeasurePile(profile, group);
+      // Any step piles up its activations and gradients, and a compiler its scratch space.
+      const bool is_set_up = loop.is_time() && !group.cause->may_be_loaded;
+      if (group.cause->name != kTapeKept && !loop.is_part_of_step && !is_set_up)
+        MeasurePile(profile, group);
     } else if (!group.shape.grows()) {
       if (IsFilled(loop, group)) MeasureFilled(profile, group);
     } else if (group.owned && group.bytes >= kBytesForShape) {

@@ -140,15 +140,19 @@ void Nest(const Capture& capture, std::vector<Loop>& loops) {
   }
 }
 
+// At its pace after warm-up, as the first pass may have started a GPU or compiled for seconds.
+double SecondsOfWork(const Loop& loop) {
+  return std::min(static_cast<double>(loop.record.nanos) / 1e9,
+                  loop.iterations.seconds_each * static_cast<double>(loop.iterations.count));
+}
+
 // A comprehension after a loop only sums up its results, as any script does before it ends.
 bool WorkFollowed(const Capture& capture, const Loop& loop, const std::vector<Loop>& loops) {
   if (loop.size() == 0) return false;
   if (capture.points.back().updates >= capture.points[loop.end].updates + kLeastPasses) return true;
   return std::any_of(loops.begin(), loops.end(), [&](const Loop& later) {
     return later.length == Evidence::Length::kEnough && later.points[0] > loop.end &&
-           IsStatement(later) &&
-           static_cast<double>(later.record.nanos) >=
-               kLeastShareOfLaterWork * static_cast<double>(loop.record.nanos);
+           IsStatement(later) && SecondsOfWork(later) >= kLeastShareOfLaterWork * SecondsOfWork(loop);
   });
 }
 

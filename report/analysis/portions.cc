@@ -5,6 +5,7 @@
 #include <set>
 
 #include "report/analysis/causes.h"
+#include "report/analysis/shapes.h"
 #include "report/analysis/thresholds.h"
 
 namespace tfleak {
@@ -70,6 +71,7 @@ class SharedSeries {
     CohortSum sum(loop, loop.warm);
     sum.Add(cohorts, Part::kKept);
     levels_ = sum.Levels();
+    recurs_ = Recurs(levels_, sum.freed());
   }
 
   // Empty unless some keepers have stopped and others have not.
@@ -79,7 +81,7 @@ class SharedSeries {
     double growing_part = 0;
     for (const Keeper* keeper : growing) growing_part += parts_.at(keeper);
     std::vector<Cohort> growth = LatestGrowth(growing_part);
-    if (growth.empty()) return {};
+    if (growth.empty() || IsLastPile(growth[0].birth)) return {};
     std::vector<Cohort> rest = cohorts_;
     AddScaled(rest, growth, -1);
     // The growth was read from the whole series, and is no surer than that.
@@ -131,6 +133,12 @@ class SharedSeries {
     return growing;
   }
 
+  // The last of several piles seems to last, but is no higher than those before `point`.
+  bool IsLastPile(size_t point) const {
+    return recurs_ && *std::max_element(levels_.begin(), levels_.begin() + point) >=
+                          (1 - kLeastLateShare) * levels_.back();
+  }
+
   // The last of the lasting rises: those after the search, and before it as many as make up `part`
   // of the blocks that it saw. Empty if the other blocks went on rising nearly to the end.
   std::vector<Cohort> LatestGrowth(double part) const {
@@ -161,6 +169,7 @@ class SharedSeries {
   const KeeperParts& parts_;
   size_t seen_;  // The loop's point at the search.
   Series levels_;
+  bool recurs_;
 };
 
 }  // namespace

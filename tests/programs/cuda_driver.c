@@ -106,8 +106,17 @@ int cuMemAddressReserve(Handle* address, size_t size) {
 // Copies. Constants such as a batch size visit the device on their way to a dataset, so the first
 // bytes of a block are remembered. All others read as zeros.
 static char* HeadOf(Handle address) {
-  static char heads[1 << 14][kHeadBytes];
-  return heads[address * 0x9e3779b97f4a7c15 >> 50];
+  static struct {
+    Handle address;
+    char bytes[kHeadBytes];
+  } heads[1 << 16];
+  uint16_t place = address * 0x9e3779b97f4a7c15 >> 48;
+  pthread_mutex_lock(&mutex);
+  for (int tries = 0; tries < 16 && heads[place].address && heads[place].address != address; ++tries)
+    ++place;
+  heads[place].address = address;
+  pthread_mutex_unlock(&mutex);
+  return heads[place].bytes;
 }
 static int CopyHead(void* to, const void* from, size_t size) {
   memmove(to, from, size < kHeadBytes ? size : kHeadBytes);
@@ -119,6 +128,11 @@ int cuMemcpyHtoDAsync_v2(Handle to, const void* from, size_t size) {
 int cuMemcpyDtoDAsync_v2(Handle to, Handle from, size_t size) {
   return CopyHead(HeadOf(to), HeadOf(from), size);
 }
+int cuMemsetD8Async(Handle to, unsigned char value) {
+  memset(HeadOf(to), value, kHeadBytes);
+  return 0;
+}
+int cuMemsetD32Async(Handle to, unsigned value) { return cuMemsetD8Async(to, value); }
 int cuMemcpyDtoH_v2(void* to, Handle from, size_t size) {
   return CopyHead(memset(to, 0, size), HeadOf(from), size);
 }

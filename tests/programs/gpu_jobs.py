@@ -71,14 +71,19 @@ def pinned():
 
 def mirrored():
     """Each kept tensor has a copy on the other side, which was made when it was used there."""
-    batch = block(1)
-    for _ in range(100):
-        with tf.device("CPU:0"):
-            on_host = block(1)
-        tf.tanh(on_host)  # copied to the device
-        on_device = tf.tanh(batch)
+    # Compiling this layer's kernel leaves many stale pointers behind.
+    layer = tf.keras.layers.Dense(1024, activation="relu")
+    for on_host in tf.data.Dataset.range(100).map(lambda _: tf.random.uniform([256, 1024])):
+        on_device = layer(on_host)
         on_device.numpy()
         kept.append((on_host, on_device))
+
+
+def new_shapes():
+    filters = tf.ones([3, 3, 8, 8])
+    for size in range(5000):
+        image = tf.ones([1, 8 + size % 70, 8 + size // 70, 8])
+        tf.nn.conv2d(image, filters, 1, "SAME")  # new_shapes
 
 
 def scalars():
