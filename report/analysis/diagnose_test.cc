@@ -145,6 +145,16 @@ class Job {
     return *this;
   }
 
+  // The first of two phases spent ten seconds before its passes came as fast as the second's.
+  Job& StartSlowly() {
+    for (LoopRecord& loop : capture_.loops) {
+      loop.kind = LoopKind::kMarks;  // Without source, no other kind is known to be a statement.
+      loop.nanos = loop.passes * 1000000;
+    }
+    capture_.loops[0].nanos += 10000000000;
+    return *this;
+  }
+
   // Each pass from `first` on changes a variable.
   Job& TrainFrom(uint32_t first) {
     for (uint32_t i = first; i < iterations_; ++i) capture_.points[i].updates = i - first;
@@ -506,6 +516,13 @@ TEST(Diagnose, AnEarlierPhaseLeaksIfItTrainsAndLoadsIfItDoesNot) {
   EXPECT_EQ(diagnose(0).iterations.count, 50);
   EXPECT_EQ(diagnose(0).loops.size(), 2U);
   EXPECT_EQ(diagnose(50).judgement()->rule, Rule::kLoaded);
+}
+
+TEST(Diagnose, ASlowStartDoesNotMakeTheWorkAfterLoadingSeemSmall) {
+  const auto count = [](uint32_t pass) { return pass < 50; };
+  Job job(200, 1);
+  job.InTwoPhases(50).StartSlowly().Allocate(1e6, count, Never);
+  EXPECT_EQ(job.Diagnose().judgement()->rule, Rule::kLoaded);
 }
 
 TEST(Diagnose, WhatShrinksHidesNoOtherGrowth) {
