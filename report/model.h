@@ -263,7 +263,7 @@ struct OutOfMemory {
   // What was live, by its part in training.
   int64_t weight_bytes = 0;
   int64_t optimizer_bytes = 0;
-  int64_t other_bytes = 0;  // Activations, inputs and whatever else.
+  int64_t other_bytes = 0;    // Activations, inputs and whatever else.
   int64_t dataset_bytes = 0;  // Of those, whole data sets that were copied to a device.
   // The most of this batch that could fit, if the rest of the other bytes grows with it.
   std::optional<double> batch_share_that_fits;

@@ -105,6 +105,31 @@ def test_a_new_model_for_each_fold_is_not_told_to_pad_its_inputs(on_gpu):
     assert "Make the model or function once" in finding["advice"]
 
 
+def test_dropped_models_that_fill_the_device_are_garbage(on_gpu):
+    process = on_gpu("models_dropped", status=1).process()
+    finding = process["findings"][0]
+    assert process["out_of_memory"]["kind"] == "leak"
+    assert (finding["cause"], finding["device"]) == ("reference-cycles", "GPU:0")
+    assert finding["live_bytes"] > 256 * MIB
+    assert "gc.collect()" in finding["advice"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("job", "verdict"), [("few_models_dropped", "gc-cycles"), ("models_collected", "healthy")]
+)
+def test_the_model_in_use_is_no_leak(on_gpu, job, verdict):
+    [device] = on_gpu(job).process()["devices"]
+    assert device["verdict"] == verdict
+
+
+@pytest.mark.slow
+def test_the_outputs_that_predict_gathers_get_a_cure_of_their_own(on_gpu):
+    finding = on_gpu("predicts_too_much", status=1).process()["findings"][0]
+    assert finding["device"] == "GPU:0"
+    assert "predict_on_batch" in finding["advice"]
+
+
 @pytest.mark.parametrize(
     "job", ["dataset_too_large", pytest.param("dataset_leaves_no_room", marks=pytest.mark.slow)]
 )

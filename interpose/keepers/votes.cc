@@ -201,7 +201,8 @@ void GiveMirrorsTo(Graph& graph, const Block& handle) {
     for (size_t seen = 0; node.id != 0 && seen < kMostMirrors; ++seen) {
       take(node.id);
       for (uintptr_t at = node.begin + 8; at + 8 <= node.begin + node.size; at += 8) {
-        if (const Block buffer = heap.Find(Load(at)); IsTensorBuffer(graph, buffer)) take(buffer.id);
+        if (const Block buffer = heap.Find(Load(at)); IsTensorBuffer(graph, buffer))
+          take(buffer.id);
       }
       node = heap.Find(Load(node.begin));
     }

@@ -131,6 +131,12 @@ constexpr Cause kKeeperCauses[] = {
      "The gradient tape {} keeps the inputs and outputs of every op that it has recorded.",
      "Make a new tape for each step, inside the loop, or call reset() on the tape after each "
      "gradient."},
+    {"tensors-kept", Cause::kData,
+     [](S s, F) {
+       return s.keeper != nullptr && !s.keeper->is_users && s.keeper->name == "predict.outputs";
+     },
+     "*", "Keras's predict() keeps the output of every batch where it was made, until the last.",
+     "Call predict_on_batch() on slices of the input, and reduce or save each result.", true},
     {"losses-added", Cause::kData,
      [](S s, F) {
        return OnPath(s, "keras") && OnPath(s, "._losses|._eager_losses|._callable_losses");

@@ -375,7 +375,9 @@ TEST(Diagnose, SteadyGrowthBelowTheThresholdIsListed) {
 
 TEST(Diagnose, WhatTheFirstPassLeavesWithTheAllocatorIsNoRetention) {
   const auto verdict_with = [](uint64_t each_later) {
-    const auto bytes = [=](uint32_t pass) { return pass == 0 ? 0 : (96 << 20) + pass * each_later; };
+    const auto bytes = [=](uint32_t pass) {
+      return pass == 0 ? 0 : (96 << 20) + pass * each_later;
+    };
     return Job(12, 1).Retain(bytes).Diagnose().verdict;
   };
   EXPECT_EQ(verdict_with(2 << 20), Verdict::kHealthy);

@@ -13,7 +13,7 @@ struct Fate {
   double collected = 0;
   double garbage = 0;  // Of the live ones.
   double kept = 0;     // Of the live ones, by a keeper that accumulates them.
-  // The same by the end of the loop.
+  // The same by the end of the loop, but for the last pass's blocks, which may be in use.
   double live_at_end = 0;
   double collected_by_end = 0;
 
@@ -46,6 +46,7 @@ GarbageShares::GarbageShares(const Contexts& contexts, const Loop& loop,
 
 void GarbageShares::WeighSearch(const Loop& loop, const KeeperMap& keepers) {
   const Capture& capture = contexts_.capture;
+  const uint32_t last_pass = loop.points[std::max<size_t>(loop.size(), 2) - 2];
   std::vector<Fate> fates(contexts_.size());
   for (const Capture::Change& change : capture.changes) {
     if (change.birth <= loop.points[0] || change.birth > loop.points.back()) continue;
@@ -56,7 +57,7 @@ void GarbageShares::WeighSearch(const Loop& loop, const KeeperMap& keepers) {
       fate.live += bytes;
       fate.collected += collected;
     }
-    if (change.point <= loop.points.back()) {
+    if (change.point <= loop.points.back() && change.birth <= last_pass) {
       fate.live_at_end += bytes;
       fate.collected_by_end += collected;
     }

@@ -152,7 +152,8 @@ bool WorkFollowed(const Capture& capture, const Loop& loop, const std::vector<Lo
   if (capture.points.back().updates >= capture.points[loop.end].updates + kLeastPasses) return true;
   return std::any_of(loops.begin(), loops.end(), [&](const Loop& later) {
     return later.length == Evidence::Length::kEnough && later.points[0] > loop.end &&
-           IsStatement(later) && SecondsOfWork(later) >= kLeastShareOfLaterWork * SecondsOfWork(loop);
+           IsStatement(later) &&
+           SecondsOfWork(later) >= kLeastShareOfLaterWork * SecondsOfWork(loop);
   });
 }
 

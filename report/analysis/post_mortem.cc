@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <tuple>
 
 #include "capture/strings.h"
@@ -35,7 +36,35 @@ bool IsDatasetOnDevice(const Contexts& contexts, uint32_t context) {
   return !contexts.DeviceOf(context).empty() && (contexts.CluesOf(context) & kWholeDataset) != 0;
 }
 
-// Also sorts the bytes by their part in training, if `roles` is given.
+// Takes what the search found to be garbage out of `bytes`, and describes it.
+std::optional<Finding> TakeGarbage(const Contexts& contexts, const KeeperMap& keepers,
+                                   Series& bytes) {
+  Weighed weighed;
+  std::map<const Keeper*, double> cycles;
+  double total = 0;
+  for (uint32_t context = 0; context < bytes.size(); ++context) {
+    const double live = bytes[context];
+    for (const KeeperShare& share : keepers.of_context[context]) {
+      const Keeper& keeper = keepers.keepers[share.keeper];
+      if (keeper.kind != Keeper::Kind::kGarbage || live == 0) continue;
+      const double garbage = weighed.emplace_back(context, share.share * live).second;
+      cycles[&keeper] += garbage;
+      total += garbage;
+      bytes[context] = std::max(bytes[context] - garbage, 0.0);
+    }
+  }
+  if (total < kLeastLeak) return std::nullopt;
+  const auto [cycle, most] =
+      *std::max_element(cycles.begin(), cycles.end(),
+                        [](const auto& a, const auto& b) { return a.second < b.second; });
+  Finding finding =
+      Describe(contexts, {{}, &kReferenceCycles, cycle, most / total}, weighed, Verdict::kGcCycles);
+  finding.live_bytes = std::llround(total);
+  return finding;
+}
+
+// With `roles`, it is of a failed request, which had a search of its own: garbage is set apart, and
+// the bytes are sorted by their part in training.
 Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const std::string& device,
                       uint32_t point, OutOfMemory* roles) {
   const Capture& capture = contexts.capture;
@@ -46,8 +75,12 @@ Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const 
       bytes[change.context] += change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
   }
   for (double& live : bytes) live = live < 1 ? 0 : live;
-  const KeeperMap keepers = searches.KeepersOf(0, capture.points[point].clock);
+  // A request fails in the middle of a pass, so no function's locals have died by its search.
+  const auto in_one_pass = [&](uint32_t, uint32_t) { return roles != nullptr; };
+  const KeeperMap keepers = searches.KeepersOf(0, capture.points[point].clock, in_one_pass);
   Snapshot snapshot{device, SecondsAt(capture, point)};
+  const std::optional<Finding> garbage =
+      roles != nullptr ? TakeGarbage(contexts, keepers, bytes) : std::nullopt;
   std::vector<std::tuple<double, const Group*, Weighed>> parts;
   // A search sees every block of a device, so those that it missed were gone by then.
   const std::vector<Group> groups = MakeGroups(
@@ -79,6 +112,14 @@ Snapshot TakeSnapshot(const Contexts& contexts, const Searches& searches, const 
         snapshot.parts.emplace_back(Describe(contexts, *group, weighed, Verdict::kBounded));
     part.live_bytes = std::llround(total);
   }
+  if (garbage) {
+    const auto is_smaller = [&](const Finding& part) {
+      return part.live_bytes < garbage->live_bytes;
+    };
+    snapshot.parts.insert(std::find_if(snapshot.parts.begin(), snapshot.parts.end(), is_smaller),
+                          *garbage);
+    roles->other_bytes += garbage->live_bytes;
+  }
   return snapshot;
 }
 
@@ -91,6 +132,7 @@ Snapshot Peak(const Contexts& contexts, const Searches& searches, const std::str
 
 bool SameBlocks(const Finding& a, const Finding& b) {
   if (a.device != b.device) return false;
+  if (b.kind == Verdict::kGcCycles) return a.kind == b.kind;
   if (a.kept_by && b.kept_by) return a.kept_by->keeper.name == b.kept_by->keeper.name;
   return FileAndLine(a.location.value_or(Location())) ==
          FileAndLine(b.location.value_or(Location()));
@@ -108,7 +150,10 @@ void AddOutOfMemory(const Contexts& contexts, const Searches& searches, const Fa
         std::find_if(report.findings.begin(), report.findings.end(), [&](const Finding& finding) {
           return finding.kind != Verdict::kAllocatorRetention && SameBlocks(finding, part);
         });
-    if (grown == report.findings.end()) continue;
+    if (grown == report.findings.end()) {
+      if (part.kind == Verdict::kGcCycles) leaked += static_cast<double>(part.live_bytes);
+      continue;
+    }
     if (grown->kind <= Verdict::kGcCycles) {
       leaked += static_cast<double>(grown->live_bytes);
       grown->live_bytes = part.live_bytes;

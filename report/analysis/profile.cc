@@ -207,8 +207,12 @@ CohortSum Profile::Sum(const std::vector<Member>& members, size_t from, Part par
 KeeperMap KeepersOf(const Contexts& contexts, const Loop& loop, const Searches& searches) {
   if (loop.size() < 2) return KeeperMap(contexts.size());
   const std::vector<PointRecord>& points = contexts.capture.points;
-  KeeperMap map =
-      searches.KeepersOf(points[loop.points[0]].clock, points[loop.points.back()].clock);
+  const auto in_one_pass = [&](uint32_t first_birth, uint32_t last_birth) {
+    const double before = loop.PassesAt(contexts.capture, first_birth - 1);
+    return !loop.is_time() && loop.x[loop.PointAt(contexts.capture, last_birth)] - before <= 1;
+  };
+  KeeperMap map = searches.KeepersOf(points[loop.points[0]].clock, points[loop.points.back()].clock,
+                                     in_one_pass);
   for (Keeper& keeper : map.keepers) keeper.is_users |= contexts.stacks.IsOwnPackage(keeper.file);
   for (uint32_t context = 0; context < map.of_context.size(); ++context) {
     DropStaleKeepers(contexts, context, map);

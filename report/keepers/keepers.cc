@@ -79,6 +79,24 @@ Seen WithOneCycle(Seen seen) {
   return seen;
 }
 
+// Such as the layers of the one model that a pass builds. They did not gather the loop's results.
+std::set<uint32_t> ContainersOfOnePass(const Sightings& sightings,
+                                       const Searches::InOnePass& in_one_pass) {
+  std::map<uint32_t, std::pair<uint32_t, uint32_t>> births;
+  for (const Seen& seen : sightings.in_span) {
+    for (const Sighting& one : seen) {
+      auto& [first, last] = births.try_emplace(one.container, one.birth, one.birth).first->second;
+      first = std::min(first, one.birth);
+      last = std::max(last, one.birth);
+    }
+  }
+  std::set<uint32_t> containers;
+  for (const auto& [container, between] : births) {
+    if (in_one_pass && in_one_pass(between.first, between.second)) containers.insert(container);
+  }
+  return containers;
+}
+
 // Decides, for each context, which search to believe and which of its sightings count.
 class Judge {
  public:
@@ -88,7 +106,7 @@ class Judge {
   };
 
   Judge(const std::vector<PathTree>& trees, const std::vector<Sightings>& sightings, Span span,
-        const std::vector<double>& alive)
+        const std::vector<double>& alive, const Searches::InOnePass& in_one_pass)
       : trees_(trees), sightings_(sightings), span_(span), alive_(alive), order_(trees.size()) {
     // The best search saw most of what was alive at the end of the span, or else is nearest to it.
     std::vector<std::pair<double, double>> merits;
@@ -97,6 +115,7 @@ class Judge {
       for (size_t context = 0; context < alive.size(); ++context) {
         bytes += std::min(BytesOf(sightings[i].in_span[context]), alive[context]);
       }
+      of_one_pass_.push_back(ContainersOfOnePass(sightings[i], in_one_pass));
       heirs_.push_back(HeirsIn(i));
       merits.emplace_back(bytes, -std::abs(static_cast<double>(trees[i].clock()) - span.last));
     }
@@ -186,7 +205,8 @@ class Judge {
       for (const Seen* before : {&then.in_span[context], &then.outside_span[context]}) {
         for (const Sighting& one : *before) {
           const uint64_t container = trees_[earlier].routes()[one.container].signature;
-          if (one.kind == Kind::kSteady && trees_[search].FindRoute(container) == 0)
+          if (one.kind == Kind::kSteady && of_one_pass_[earlier].count(one.container) == 0 &&
+              trees_[search].FindRoute(container) == 0)
             return &then.keepers[one.keeper];
         }
       }
@@ -228,7 +248,9 @@ class Judge {
   Span span_;
   const std::vector<double>& alive_;
   std::vector<size_t> order_;
-  std::vector<std::set<uint32_t>> heirs_;  // By search.
+  // Both are by search.
+  std::vector<std::set<uint32_t>> of_one_pass_;
+  std::vector<std::set<uint32_t>> heirs_;
 };
 
 std::vector<HeldBlocks> LastSeen(const std::vector<PathTree>& trees,
@@ -294,7 +316,7 @@ Searches::Searches(std::vector<Search> searches, const Capture& capture)
   data_ = std::make_shared<const Data>(std::move(data));
 }
 
-KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
+KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last, const InOnePass& in_one_pass) const {
   KeeperMap map(contexts_);
   if (data_ == nullptr) return map;
   const Span span{first, last};
@@ -312,7 +334,7 @@ KeeperMap Searches::KeepersOf(uint32_t first, uint32_t last) const {
   for (const PathTree& tree : data_->trees) {
     sightings.push_back(SightingsOf(tree, span, data_->contexts, wanted, data_->steps));
   }
-  const Judge judge(data_->trees, sightings, span, alive);
+  const Judge judge(data_->trees, sightings, span, alive, in_one_pass);
   KeeperList list(data_->trees);
   std::vector<double> used(data_->trees.size());
   for (size_t context = 1; context < contexts_; ++context) {

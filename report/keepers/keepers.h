@@ -4,6 +4,7 @@
 #define TFLEAK_REPORT_KEEPERS_KEEPERS_H_
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -59,7 +60,9 @@ class Searches {
   // with clock `last`, by the search that saw most of them still as they were at `last`.
   // A context that it missed is taken from the next best. Blocks that were only in flight are left
   // out, unless `first` is 0, which asks for the keepers of all that is live.
-  KeeperMap KeepersOf(uint32_t first, uint32_t last) const;
+  // `in_one_pass` tells whether the births between two clocks are sure to be of one pass.
+  using InOnePass = std::function<bool(uint32_t first_birth, uint32_t last_birth)>;
+  KeeperMap KeepersOf(uint32_t first, uint32_t last, const InOnePass& in_one_pass = {}) const;
 
  private:
   struct Data;

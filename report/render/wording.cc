@@ -157,10 +157,13 @@ void AdviseOnBound(std::optional<int64_t> limit, Finding& finding) {
   }
 }
 
-std::string OutOfMemoryReason(const OutOfMemory& death) {
+std::string OutOfMemoryReason(const OutOfMemory& death, const std::vector<Finding>& findings) {
   switch (death.kind) {
     case OutOfMemory::Kind::kLeak:
-      return "A leak filled it; the op that failed was only the next to ask.";
+      return absl::StrCat(!findings.empty() && findings[0].kind == Verdict::kGcCycles
+                              ? "Garbage that waited for Python's collector"
+                              : "A leak",
+                          " filled it; the op that failed was only the next to ask.");
     case OutOfMemory::Kind::kFragmentation:
       return "There was room in all, but in no one piece: the pool is fragmented.";
     case OutOfMemory::Kind::kDatasetOnDevice:
@@ -247,7 +250,7 @@ void AddWording(const std::string& blind_spot, ProcessReport& process) {
   word(process.findings);
   if (const std::optional<OutOfMemory>& death = process.out_of_memory) {
     const bool leak = death->kind == OutOfMemory::Kind::kLeak;
-    process.reason = OutOfMemoryReason(*death);
+    process.reason = OutOfMemoryReason(*death, process.findings);
     for (Finding& finding : process.findings) {
       if (finding.kind != Verdict::kBounded || finding.device != death->failure.device) continue;
       finding.explanation = "It was live when the request failed.";

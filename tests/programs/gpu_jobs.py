@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import os
 import sys
 
@@ -116,6 +117,34 @@ def folds():
     for _ in range(8):
         network(16, 256).fit(*images(64, 16), verbose=0)  # folds
         tf.keras.backend.clear_session()
+
+
+def models_dropped(count=12, mebibytes=512, collect=False):
+    """Each model takes 100 MB with its optimizer, and is garbage once the next one is made."""
+    split_the_device(mebibytes)
+    rows = np.ones((64, 2048), np.float32)
+    for _ in range(count):
+        model = tf.keras.Sequential([tf.keras.Input((2048,))])
+        model.add(tf.keras.layers.Dense(2048))
+        model.add(tf.keras.layers.Dense(2048))
+        model.compile("adam", "mse", jit_compile=False)
+        model.fit(rows, rows, verbose=0)
+        if collect:
+            gc.collect()
+
+
+def few_models_dropped():
+    models_dropped(5, 1024)
+
+
+def models_collected():
+    models_dropped(8, collect=True)
+
+
+def predicts_too_much():
+    split_the_device(256)
+    model = tf.keras.Sequential([tf.keras.Input((8,)), tf.keras.layers.Dense(32768)])
+    model.predict(np.ones((4096, 8), np.float32), verbose=0)
 
 
 def dataset_too_large():
