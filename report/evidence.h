@@ -60,11 +60,12 @@ struct Evidence {
 
   // The host's only.
   double rss_growth_bytes = 0;
-  double retained_bytes = 0;  // Freed, and kept by an allocator or a pool.
-  double unseen_bytes = 0;    // Steady growth of RSS that is in no block.
-  double file_bytes = 0;      // The part of that in the pages of files.
-  double disk_bytes = 0;      // The part of those that is on a disk, if mappings do not pile up.
-  double sample_gap = 0;      // The mean bytes between samples; 0 if every block was recorded.
+  double first_rss_bytes = 0;  // The part of that in the first pass.
+  double retained_bytes = 0;   // Freed, and kept by an allocator or a pool.
+  double unseen_bytes = 0;     // Steady growth of RSS that is in no block.
+  double file_bytes = 0;       // The part of that in the pages of files.
+  double disk_bytes = 0;       // The part of those that is on a disk, if mappings do not pile up.
+  double sample_gap = 0;       // The mean bytes between samples; 0 if every block was recorded.
 
   bool may_be_set_up = false;    // There is no loop, and a library grew by itself for a short time.
   bool may_be_turnover = false;  // New blocks may only replace older ones.
@@ -85,7 +86,8 @@ inline constexpr EvidenceFigure kEvidenceFigures[] = {
     {"filled", &Evidence::filled_bytes},         {"uneven", &Evidence::uneven_bytes},
     {"rss_growth", &Evidence::rss_growth_bytes}, {"retained", &Evidence::retained_bytes},
     {"unseen", &Evidence::unseen_bytes},         {"sample_gap", &Evidence::sample_gap},
-    {"in_files", &Evidence::file_bytes},         {"on_disk", &Evidence::disk_bytes}};
+    {"in_files", &Evidence::file_bytes},         {"on_disk", &Evidence::disk_bytes},
+    {"first_rss", &Evidence::first_rss_bytes}};
 
 }  // namespace tfleak
 

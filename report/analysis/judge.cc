@@ -73,6 +73,7 @@ void WeighRss(const Profile& profile, const std::vector<TimelinePoint>& timeline
   Series rss;
   for (const TimelinePoint& point : timeline) rss.push_back(static_cast<double>(point.rss_bytes));
   evidence.rss_growth_bytes = std::max(FinalLevel(rss), rss.back()) - rss[0];
+  evidence.first_rss_bytes = std::max(rss[1] - rss[0], 0.0);
   evidence.sample_gap = profile.sample_gap;
   evidence.unhooked_pool = UnhookedPoolGrew(profile);
   if (loop.length != Evidence::Length::kEnough || loop.is_inner) return;

@@ -43,17 +43,17 @@ std::optional<Finding> TakeGarbage(const Contexts& contexts, const KeeperMap& ke
   std::map<const Keeper*, double> cycles;
   double total = 0;
   for (uint32_t context = 0; context < bytes.size(); ++context) {
-    const double live = bytes[context];
     for (const KeeperShare& share : keepers.of_context[context]) {
       const Keeper& keeper = keepers.keepers[share.keeper];
-      if (keeper.kind != Keeper::Kind::kGarbage || live == 0) continue;
-      const double garbage = weighed.emplace_back(context, share.share * live).second;
+      if (keeper.kind != Keeper::Kind::kGarbage || bytes[context] == 0) continue;
+      const double garbage = weighed.emplace_back(context, share.share * bytes[context]).second;
       cycles[&keeper] += garbage;
       total += garbage;
-      bytes[context] = std::max(bytes[context] - garbage, 0.0);
     }
   }
   if (total < kLeastLeak) return std::nullopt;
+  for (const auto& [context, garbage] : weighed)
+    bytes[context] = std::max(bytes[context] - garbage, 0.0);
   const auto [cycle, most] =
       *std::max_element(cycles.begin(), cycles.end(),
                         [](const auto& a, const auto& b) { return a.second < b.second; });

@@ -22,9 +22,10 @@ bool Leaks(E e) { return e.steady_bytes >= kLeastLeak; }
 double LastingRss(E e) { return e.rss_growth_bytes - e.disk_bytes; }
 
 // A store's churn leaves freed memory behind, and a store may sit in memory that was freed before.
+// The first pass may start a GPU and compile, which takes more than most stores.
 bool FilledIsMostOfRss(E e) {
-  return e.filled_bytes >=
-         std::max({kLeastStore, e.retained_bytes, (LastingRss(e) - e.retained_bytes) / 2});
+  const double later = LastingRss(e) - std::max(e.retained_bytes, e.first_rss_bytes);
+  return e.filled_bytes >= std::max({kLeastStore, e.retained_bytes, later / 2});
 }
 
 bool RetainedIsMostOfRss(E e) {

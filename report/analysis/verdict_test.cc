@@ -45,5 +45,14 @@ TEST(Verdict, ABufferOrRetentionMustBeMostOfTheGrowthOfRss) {
   EXPECT_EQ(Decide(evidence).rule, Rule::kRetention);
 }
 
+TEST(Verdict, ALargeFirstPassHidesNoBuffer) {
+  Evidence evidence;
+  evidence.rss_growth_bytes = 900e6;
+  evidence.filled_bytes = 80e6;
+  EXPECT_EQ(Decide(evidence).rule, Rule::kLevel);
+  evidence.first_rss_bytes = 800e6;
+  EXPECT_EQ(Decide(evidence).rule, Rule::kFilled);
+}
+
 }  // namespace
 }  // namespace tfleak
