@@ -37,7 +37,7 @@ MeasuredGroup MeasureGarbage(const Profile& profile, const std::vector<Member>& 
   garbage.levels = profile.Sum(members, loop.warm, Part::kGarbage).Levels();
   // Its rate is that at which it comes, whatever collections take away.
   CohortSum arriving = profile.Sum(members, loop.warm, Part::kArriving);
-  std::map<const Keeper*, double> cycles;
+  Weights<const Keeper*> cycles;
   for (const Member& member : members) {
     arriving.Add(profile.CohortsOf(member), Part::kKept, -1);
     for (const KeeperShare& share : profile.keepers.of_context[member.context]) {
@@ -49,10 +49,8 @@ MeasuredGroup MeasureGarbage(const Profile& profile, const std::vector<Member>& 
   }
   garbage.rate = arriving.RateWithInterval(profile.sample_gap);
   double total = 0;
-  for (const auto& [cycle, bytes] : cycles) {
-    total += bytes;
-    if (garbage.keeper == nullptr || bytes > cycles[garbage.keeper]) garbage.keeper = cycle;
-  }
+  for (const auto& [cycle, bytes] : cycles) total += bytes;
+  garbage.keeper = Heaviest(cycles);
   if (total > 0) garbage.keeper_share = cycles[garbage.keeper] / total;
   double early = 0;
   for (size_t i = 0; i < loop.size() && (i < 2 || loop.x[i] <= kWarmUpPasses); ++i)

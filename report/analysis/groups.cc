@@ -17,17 +17,6 @@ constexpr size_t kMostGroups = 4096;
 using Key =
     std::tuple<const Keeper*, std::string_view, std::pair<std::string_view, int>, std::string_view>;
 
-template <typename Pointer>
-using Weights = std::map<Pointer, double>;
-
-template <typename Pointer>
-Pointer Heaviest(const Weights<Pointer>& weights) {
-  const auto most =
-      std::max_element(weights.begin(), weights.end(),
-                       [](const auto& a, const auto& b) { return a.second < b.second; });
-  return most == weights.end() ? nullptr : most->first;
-}
-
 double Total(const Weights<const Keeper*>& weights) {
   double total = 0;
   for (const auto& [keeper, weight] : weights) total += weight;

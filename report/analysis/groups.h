@@ -4,8 +4,10 @@
 #ifndef TFLEAK_REPORT_ANALYSIS_GROUPS_H_
 #define TFLEAK_REPORT_ANALYSIS_GROUPS_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "report/analysis/causes.h"
@@ -33,6 +35,17 @@ struct Group {
   double keeper_share = 0;
   bool owned = true;  // See LoopSeries::Owns.
 };
+
+template <typename Pointer>
+using Weights = std::map<Pointer, double>;
+
+template <typename Pointer>
+Pointer Heaviest(const Weights<Pointer>& weights) {
+  const auto most =
+      std::max_element(weights.begin(), weights.end(),
+                       [](const auto& a, const auto& b) { return a.second < b.second; });
+  return most == weights.end() ? nullptr : most->first;
+}
 
 // `bytes` weighs each context, and those for which it is 0 are left out. A context that no search
 // saw shares the keeper of others on its line, unless it `stands_alone`.

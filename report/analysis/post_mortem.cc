@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <tuple>
 
 #include "capture/strings.h"
@@ -40,7 +39,7 @@ bool IsDatasetOnDevice(const Contexts& contexts, uint32_t context) {
 std::optional<Finding> TakeGarbage(const Contexts& contexts, const KeeperMap& keepers,
                                    Series& bytes) {
   Weighed weighed;
-  std::map<const Keeper*, double> cycles;
+  Weights<const Keeper*> cycles;
   double total = 0;
   for (uint32_t context = 0; context < bytes.size(); ++context) {
     for (const KeeperShare& share : keepers.of_context[context]) {
@@ -54,11 +53,9 @@ std::optional<Finding> TakeGarbage(const Contexts& contexts, const KeeperMap& ke
   if (total < kLeastLeak) return std::nullopt;
   for (const auto& [context, garbage] : weighed)
     bytes[context] = std::max(bytes[context] - garbage, 0.0);
-  const auto [cycle, most] =
-      *std::max_element(cycles.begin(), cycles.end(),
-                        [](const auto& a, const auto& b) { return a.second < b.second; });
-  Finding finding =
-      Describe(contexts, {{}, &kReferenceCycles, cycle, most / total}, weighed, Verdict::kGcCycles);
+  const Keeper* const cycle = Heaviest(cycles);
+  Finding finding = Describe(contexts, {{}, &kReferenceCycles, cycle, cycles[cycle] / total},
+                             weighed, Verdict::kGcCycles);
   finding.live_bytes = std::llround(total);
   return finding;
 }

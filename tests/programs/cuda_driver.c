@@ -207,8 +207,8 @@ int cudnnBackendCreateDescriptor(int type, Handle* handle) { return NewHandle(ha
 // Every convolution has one engine, which needs no scratch space.
 int cudnnBackendGetAttribute(Handle descriptor, int name, int type, int64_t room, int64_t* count,
                              void* values) {
-  enum { kInteger = 3, kDescriptor = 15 };
-  if (count) *count = type == kDescriptor && name != 302 && name != 1302;
+  enum { kInteger = 3, kDescriptor = 15, kKnobChoices = 302, kKnobInfo = 1302 };
+  if (count) *count = type == kDescriptor && name != kKnobChoices && name != kKnobInfo;
   if (type == kInteger && room > 0) *(int64_t*)values = 0;
   return 0;
 }
