@@ -13,6 +13,7 @@ enum class Rule {
   kNoSuchLoop,
   kTooLittleWork,
   kTooFewPasses,
+  kBothPassesKeep,
   kGrowthWithoutLoop,
   kTurnover,
   kEveryPassKeeps,
@@ -55,7 +56,7 @@ struct Evidence {
   double loaded_bytes = 0;   // Gathered for work that came after the loop.
   double piled_bytes = 0;    // The peak of piles that were freed.
   double filled_bytes = 0;   // In buffers and caches that stopped.
-  double uneven_bytes = 0;   // Kept by some passes of a short loop, and not by others.
+  double uneven_bytes = 0;   // Kept by passes that are too few, or too unlike, to show a leak.
   double onset = 0;          // The pass at which the steady growth began, if it began late.
 
   // The host's only.

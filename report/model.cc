@@ -28,7 +28,7 @@ std::string FileAndLine(const Location& location) {
 
 const char* Name(Rule rule) {
   constexpr const char* kNames[] = {
-      "no-such-loop",  "too-little-work",   "too-few-passes",  "growth-without-loop",
+      "no-such-loop",  "too-little-work",   "too-few-passes", "both-passes-keep",  "growth-without-loop",
       "turnover",      "every-pass-keeps",  "steady-growth",   "garbage",
       "unhooked-pool", "limited-container", "slowing",         "loaded",
       "pile",          "uneven-passes",     "short-loop",      "filled",

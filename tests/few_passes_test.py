@@ -70,6 +70,36 @@ def test_trials_of_which_only_the_best_is_kept_are_healthy(process_of):
     assert process["verdict"] == "healthy"
 
 
+@pytest.mark.parametrize(("key", "verdict"), [("fold", "inconclusive"), ("0", "healthy")])
+def test_two_folds_that_both_keep_are_not_healthy(process_of, key, verdict):
+    process = process_of(f"""
+    for fold in range(2):
+        for epoch in range(10):
+            train()
+            if epoch == 0:
+                kept[{key}] = [result(), result()]
+    """)
+    assert process["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("rounds", "verdict"), [(1, "leak"), (4, "bounded")])
+def test_a_function_with_no_loop_of_ops_can_leak_until_it_returns(process_of, rounds, verdict):
+    process = process_of(f"""
+    import time
+
+    def main():
+        rows = []
+        for _ in range(240 // {rounds}):
+            rows.append(np.ones(1_000_000, np.uint8))
+            time.sleep(0.01)
+
+    for _ in range({rounds}):
+        main()
+    saved = np.ones(100_000_000, np.uint8).sum()  # So large a block is measured at once.
+    """)
+    assert process["verdict"] == verdict
+
+
 @pytest.mark.slow
 def test_the_last_few_epochs_can_leak(process_of):
     process = process_of("""

@@ -1,6 +1,7 @@
 #include "report/analysis/gathered.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -90,6 +91,23 @@ std::optional<Finding> FindGathered(const Profile& profile, const Searches& sear
   finding.rate = {rate, 0, most->bytes / static_cast<double>(most->by_pass.size())};
   finding.live_bytes = std::llround(most->bytes);
   return finding;
+}
+
+double KeptByBothPasses(const Profile& profile, const std::string& device) {
+  const Contexts& contexts = profile.contexts;
+  const Loop& loop = profile.loop;
+  if (loop.size() != 2 || loop.record.passes != 2 || !loop.changes_variables) return 0;
+  std::map<uint32_t, std::array<double, 2>> by_family;
+  for (const Capture::Change& change : contexts.capture.changes) {
+    if (change.birth <= loop.points[0] || change.point > loop.end ||
+        !contexts.IsIn(change.context, device))
+      continue;
+    by_family[contexts.families()[change.context]][change.birth > loop.points[1] ? 1 : 0] +=
+        change.kind == ChangeKind::kBorn ? change.bytes : -change.bytes;
+  }
+  double bytes = 0;
+  for (const auto& [family, kept] : by_family) bytes += std::min(kept[0], kept[1]);
+  return bytes;
 }
 
 }  // namespace tfleak

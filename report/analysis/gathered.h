@@ -17,6 +17,10 @@ namespace tfleak {
 std::optional<Finding> FindGathered(const Profile& profile, const Searches& searches,
                                     const std::string& device, const Growth& growth);
 
+// For a loop of two passes that trains: what the second made and kept while as much, from the same
+// call in the first, was still alive.
+double KeptByBothPasses(const Profile& profile, const std::string& device);
+
 }  // namespace tfleak
 
 #endif  // TFLEAK_REPORT_ANALYSIS_GATHERED_H_

@@ -6,6 +6,7 @@
 
 #include "report/analysis/filling.h"
 #include "report/analysis/findings.h"
+#include "report/analysis/gathered.h"
 #include "report/analysis/replacement.h"
 #include "report/analysis/spans.h"
 #include "report/analysis/thresholds.h"
@@ -199,6 +200,8 @@ Judgement Judge(const Profile& profile, const std::string& device, const Growth&
                              "larger.";
     }
   }
+  if (loop.length == Evidence::Length::kTooFew)
+    evidence.uneven_bytes = KeptByBothPasses(profile, device);
   if (gathered) {
     evidence.uneven_bytes = std::max<double>(evidence.uneven_bytes, gathered->live_bytes);
     findings.insert(evidence.steady_bytes < kLeastLeak ? findings.begin() : findings.end(),
@@ -229,7 +232,7 @@ Judgement Judge(const Profile& profile, const std::string& device, const Growth&
   const Ruling ruling = Decide(evidence);
   judgement.rule = ruling.rule;
   judgement.verdict = ruling.verdict;
-  if (ruling.rule <= Rule::kTooFewPasses) findings.clear();
+  if (ruling.rule <= Rule::kBothPassesKeep) findings.clear();
   std::stable_sort(findings.begin(), findings.end(), [&](const Finding& a, const Finding& b) {
     return Explains(a, ruling) && !Explains(b, ruling);
   });

@@ -82,8 +82,17 @@ std::pair<uint32_t, uint32_t> WorkingTime(const Capture& capture, const Stacks& 
   if (end < count && capture.points[end].kind == PointKind::kScriptEnd) ++end;
   uint32_t begin = 0;
   while (begin + 1 < end && imported[begin] < 0.97 * imported[end - 1]) ++begin;
-  const bool ran_to_end = capture.end.kind != EndKind::kNone;
-  if (ran_to_end && end > begin + 2 && live[end - 1] < live[end - 2]) --end;
+  if (capture.end.kind == EndKind::kNone || end <= begin + 2) return {begin, end};
+  // A function's variables go as it returns, and the script may then still print or save.
+  const double last_part = SecondsAt(capture, end - 1) -
+                           kReleaseShare * (SecondsAt(capture, end - 1) - SecondsAt(capture, begin));
+  uint32_t before = end - 2;
+  while (before > begin && SecondsAt(capture, before) > last_part) --before;
+  if (live[before] > live[begin] && live[end - 1] < (live[begin] + live[before]) / 2) {
+    while (live[end - 1] < live[before]) --end;
+  } else if (live[end - 1] < live[end - 2]) {
+    --end;
+  }
   return {begin, end};
 }
 

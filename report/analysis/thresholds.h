@@ -25,7 +25,7 @@ inline constexpr double kLeastSeconds = 1;
 // With no loop to go by, a library that grows by itself for less long may be loading or compiling.
 inline constexpr double kLongestSetUpSeconds = 60;
 // A pipeline runs ahead of its consumer and lets go as it ends: within this last part of the loop,
-// or, for a shuffle's buffer, within the longer one.
+// or, for a shuffle's buffer, within the longer one. So does a script that has no loop.
 inline constexpr double kReleaseShare = 0.15;
 inline constexpr double kLongestDrainShare = 0.4;
 

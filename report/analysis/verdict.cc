@@ -37,6 +37,8 @@ constexpr Row kRules[] = {
     {{Rule::kTooLittleWork, Verdict::kInconclusive},
      [](E e) { return e.length == Length::kTooBrief; }},
     {{Rule::kTooFewPasses, Verdict::kInconclusive},
+     [](E e) { return e.length == Length::kTooFew && e.uneven_bytes < kMostUnnoticed; }},
+    {{Rule::kBothPassesKeep, Verdict::kInconclusive},
      [](E e) { return e.length == Length::kTooFew; }},
     {{Rule::kGrowthWithoutLoop, Verdict::kInconclusive},
      [](E e) { return e.may_be_set_up && (Leaks(e) || e.filled_bytes >= kMostUnnoticed); }},

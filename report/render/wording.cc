@@ -58,6 +58,10 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
       return absl::StrCat(
           "Only ", Passes(evidence.passes),
           " ran, too few to tell a small leak from warm-up. Run at least 8, better 100.");
+    case Rule::kBothPassesKeep:
+      return absl::StrCat("The second of 2 passes made ", FormatBytes(evidence.uneven_bytes),
+                          " again while the first one's was still alive. That is a leak, unless it "
+                          "is freed later. A third pass would tell.");
     case Rule::kGrowthWithoutLoop:
       return absl::StrCat("No loop was found, and memory grew by ",
                           FormatBytes(std::max(evidence.steady_bytes, evidence.filled_bytes)),
@@ -91,8 +95,7 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
     case Rule::kLoaded:
       return LoadedReason(top);
     case Rule::kPile:
-      return "Unlike a leak, it is freed again and again. It sets the job's peak, which does not "
-             "rise with time.";
+      return "Unlike a leak, it is freed while the job goes on. It sets the job's peak.";
     case Rule::kUnevenPasses:
       return absl::StrCat(
           "The ", Passes(evidence.passes), " kept ", FormatBytes(evidence.uneven_bytes), " or more",
