@@ -76,6 +76,32 @@ def test_other_programs_under_the_preload_leave_no_trace(tmp_path):
     assert (job.stdout, job.stderr, os.listdir(tmp_path)) == (plain.stdout, "", [])
 
 
+@pytest.mark.parametrize(
+    ("fault", "status", "words"),
+    [("none", 0, ""), ("overflow", 1, "heap-buffer-overflow"), ("reuse", 1, "use-after-free")],
+)
+def test_a_program_with_the_address_sanitizer_runs_and_is_checked(fault, status, words):
+    program = jobs.compiled("sanitized.cc", "-fsanitize=address")
+    # Its leak checker needs ptrace, which a container may forbid.
+    env = {"LD_PRELOAD": harness.LIBRARY, "ASAN_OPTIONS": "detect_leaks=0"}
+    assert words in harness.run(program, fault, env=env, status=status).stderr
+
+
+def test_python_under_the_address_sanitizer_is_diagnosed(tmp_path):
+    runtime = harness.run("g++", "-print-file-name=libasan.so").stdout.strip()
+    env = {"LD_PRELOAD": f"{harness.LIBRARY}:{runtime}", "ASAN_OPTIONS": "detect_leaks=0"}
+    script = """
+import ctypes
+rows = []
+for _ in range(100):
+    ctypes.CDLL(None).tfleak_step(None)
+    rows.append(bytes(100_000))
+"""
+    finding = harness.preload(tmp_path, *jobs.PYTHON, "-c", script, env=env).process()["findings"][0]
+    assert (finding["kind"], finding["kept_by"]["name"]) == ("leak", "rows")
+    assert finding["native_stack"]
+
+
 @pytest.mark.parametrize("shell", ["sh", "bash"])
 def test_the_programs_of_a_shell_script_are_one_run(tmp_path, shell):
     script = '"$@"; "$@" "leak(100)"; echo "$GREETING"'

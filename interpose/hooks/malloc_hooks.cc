@@ -74,5 +74,9 @@ TFLEAK_EXPORT void cfree(void* block) noexcept { free(block); }
 TFLEAK_EXPORT void free_sized(void* block, size_t) noexcept { free(block); }
 
 TFLEAK_EXPORT void free_aligned_sized(void* block, size_t, size_t) noexcept { free(block); }
+
+// AddressSanitizer refuses to start behind another malloc, though this one forwards to it.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+TFLEAK_EXPORT const char* __asan_default_options() { return "verify_asan_link_order=0"; }
 }
 // NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)

@@ -14,6 +14,9 @@
 namespace tfleak {
 namespace {
 
+// A mapping this large, such as a sanitizer's shadow, is no heap, and takes seconds to look through.
+constexpr uintptr_t kReservation = uintptr_t{1} << 40;
+
 std::string_view TakeWord(std::string_view& line) {
   const std::string_view word = Before(line, ' ');
   line.remove_prefix(std::min(line.find_first_not_of(' ', word.size()), line.size()));
@@ -54,7 +57,7 @@ void AddressSpace::AddLine(std::string_view line) {
   const std::string_view access = TakeWord(line);
   for (int skipped = 0; skipped < 3; ++skipped) TakeWord(line);
   Mapping mapping{{ParseHex(addresses), ParseHex(After(addresses, "-"))}, Kind::kConstant, line};
-  if (access.size() != 4 || access[0] != 'r') return;
+  if (access.size() != 4 || access[0] != 'r' || mapping.end - mapping.begin >= kReservation) return;
   const bool is_file = StartsWith(line, "/");
   const Mapping* previous =
       !mappings_.empty() && mappings_.back().end == mapping.begin ? &mappings_.back() : nullptr;

@@ -79,8 +79,9 @@ FrameRule Infer(const Registers& frame, const Registers& caller, uintptr_t saved
 }  // namespace
 
 bool LoadLibunwind(const char* path) {
-  // DEEPBIND keeps its calls to itself away from any libunwind that the job has loaded.
-  void* library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  // DEEPBIND keeps its calls to itself away from any libunwind that the job has loaded. A
+  // sanitizer's dlopen aborts on that flag, lest blocks of two mallocs mix; libunwind shares none.
+  void* library = dlmopen(LM_ID_BASE, path, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
   if (library == nullptr) {
     dlerror();
     return false;
