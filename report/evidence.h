@@ -24,6 +24,7 @@ enum class Rule {
   kSlowing,
   kLoaded,
   kPile,
+  kRareGrowth,
   kUnevenPasses,
   kShortLoop,
   kFilled,
@@ -57,6 +58,8 @@ struct Evidence {
   double piled_bytes = 0;    // The peak of piles that were freed.
   double filled_bytes = 0;   // In buffers and caches that stopped.
   double uneven_bytes = 0;   // Kept by passes that are too few, or too unlike, to show a leak.
+  double stopped_bytes = 0;  // Gained after warm-up by all that stopped, however it rose.
+  int occasions = 0;         // In a long loop, on how many the uneven bytes, and a first, came.
   double onset = 0;          // The pass at which the steady growth began, if it began late.
 
   // The host's only.
@@ -88,7 +91,7 @@ inline constexpr EvidenceFigure kEvidenceFigures[] = {
     {"rss_growth", &Evidence::rss_growth_bytes}, {"retained", &Evidence::retained_bytes},
     {"unseen", &Evidence::unseen_bytes},         {"sample_gap", &Evidence::sample_gap},
     {"in_files", &Evidence::file_bytes},         {"on_disk", &Evidence::disk_bytes},
-    {"first_rss", &Evidence::first_rss_bytes}};
+    {"first_rss", &Evidence::first_rss_bytes}, {"stopped", &Evidence::stopped_bytes}};
 
 }  // namespace tfleak
 

@@ -100,6 +100,16 @@ def test_a_function_with_no_loop_of_ops_can_leak_until_it_returns(process_of, ro
     assert process["verdict"] == verdict
 
 
+def test_an_evaluation_in_the_middle_and_one_in_the_last_step_are_not_healthy(process_of):
+    process = process_of("""
+    for step in range(1000):
+        weights.assign_add(tf.ones([64, 64]))
+        if (step + 1) % 500 == 0:
+            kept[step] = [result(), result()]
+    """)
+    assert summary(process) == ("inconclusive", 1000, "kept")
+
+
 @pytest.mark.slow
 def test_the_last_few_epochs_can_leak(process_of):
     process = process_of("""

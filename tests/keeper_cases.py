@@ -38,6 +38,19 @@ KEPT = {
         """,
         "bound it",
     ),
+    "list whose items a file's position happens to lie in": Case(
+        "outputs",
+        "list",
+        """
+        import io
+        files = [io.BytesIO() for step in STEPS]
+        outputs = []
+        for step in STEPS:
+            op()
+            outputs.append(chunk())
+            files[step].seek(ctypes.addressof(ctypes.c_char.from_buffer(outputs[-1], 5000)))
+        """,
+    ),
     "local that dies with its function": Case(
         "seen",
         "dict",

@@ -212,9 +212,12 @@ class PointerSearch {
         std::min(object + BasicSizeOfType(TypeOf(object)), block.begin + block.size);
     // The exact search has seen the items of these arrays, and what lies beyond them is stale.
     const auto claim_array = [&](uintptr_t address) {
-      const uint32_t array = heap_.Find(address).id;
-      if (graph_[array].is_object || !graph_.Claim(array, block.id)) return;
-      graph_[array].by_pointer = graph_[array].is_opaque = true;
+      const Block array = heap_.Find(address);
+      Node& node = graph_[array.id];
+      // Any number may lie within a large block by chance.
+      if (node.is_object || address - array.begin > kNearStart || !graph_.Claim(array.id, block.id))
+        return;
+      node.by_pointer = node.is_opaque = true;
     };
     const int minor = python_api.layout->minor;
     if (Has(object, kListType)) claim_array(Load(object + 24));

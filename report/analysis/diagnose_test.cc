@@ -257,6 +257,36 @@ TEST(Diagnose, ASmallLeakShowsBesideAThousandTimesMoreChurn) {
   EXPECT_NEAR(sum / kRuns, 20000, 1500);
 }
 
+// Each of `passes`, of 1,000, makes 50 MB, which last for `life` passes.
+ProcessReport KeepsIn(const std::vector<uint32_t>& passes, uint32_t life = 1000) {
+  const auto count = [&](uint32_t pass) { return std::count(passes.begin(), passes.end(), pass); };
+  return Job(1000, 1).Allocate(50e6, count, [&](uint32_t pass) { return pass + life; }).Diagnose();
+}
+
+TEST(Diagnose, ThreeEvenRisesAreALeakThoughOneIsInWarmUpOrAtTheEnd) {
+  for (const ProcessReport& report : {KeepsIn({1, 401, 801}), KeepsIn({333, 666, 999})}) {
+    ASSERT_EQ(report.verdict, Verdict::kLeak);
+    EXPECT_NEAR(report.steady_rate.value, 135e3, 30e3);
+  }
+}
+
+TEST(Diagnose, TwoRisesAreInconclusiveUntilAThirdIsOverdue) {
+  for (const ProcessReport& report : {KeepsIn({1, 500}), KeepsIn({400, 800})}) {
+    EXPECT_EQ(report.judgement()->rule, Rule::kRareGrowth);
+    ASSERT_EQ(report.findings.size(), 1);
+    EXPECT_NEAR(report.findings[0].live_bytes, 100e6, 1e6);
+  }
+  EXPECT_EQ(KeepsIn({200, 400}).verdict, Verdict::kBounded);
+  EXPECT_EQ(KeepsIn({1, 200, 400}).verdict, Verdict::kBounded);
+}
+
+TEST(Diagnose, OneRiseIsHealthyAndIsMentionedAndSoIsASnapshotThatIsReplaced) {
+  const ProcessReport once = KeepsIn({500});
+  EXPECT_EQ(once.verdict, Verdict::kHealthy);
+  EXPECT_NEAR(once.judgement()->evidence.stopped_bytes, 50e6, 1e6);
+  EXPECT_EQ(KeepsIn({1, 401, 801}, 400).verdict, Verdict::kHealthy);
+}
+
 TEST(Diagnose, ACacheThatFillsIsBoundedAndHidesNoLeak) {
   EXPECT_EQ(Job(200, 1).Churn(1e5, 10, 80).Diagnose().verdict, Verdict::kBounded);
   const ProcessReport both = Job(200, 1).Churn(1e5, 10, 80).Leak(200, 150).Diagnose();

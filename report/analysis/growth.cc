@@ -7,6 +7,7 @@
 #include "report/analysis/bounds.h"
 #include "report/analysis/garbage_pile.h"
 #include "report/analysis/handovers.h"
+#include "report/analysis/occasions.h"
 #include "report/analysis/one_offs.h"
 #include "report/analysis/outer_growth.h"
 #include "report/analysis/replacement.h"
@@ -199,6 +200,8 @@ double KeptBySeveralPasses(const Profile& profile, const std::vector<Member>& me
   return total - *std::max_element(kept.begin() + 2, kept.end());
 }
 
+bool PreparesWork(const Loop& loop) { return loop.work_followed && !loop.changes_variables; }
+
 void FindBounds(const Profile& profile, std::vector<MeasuredGroup>& groups) {
   const Loop& loop = profile.loop;
   for (MeasuredGroup& group : groups) {
@@ -216,6 +219,26 @@ void FindBounds(const Profile& profile, std::vector<MeasuredGroup>& groups) {
     }
   }
   LoadWithTheirModels(profile, groups);
+}
+
+// Any job traces a function two or three times, so TensorFlow's caches are left out.
+void FindRare(const Profile& profile, std::vector<MeasuredGroup>& groups, Growth& growth) {
+  const Loop& loop = profile.loop;
+  Evidence& evidence = growth.evidence;
+  for (MeasuredGroup& group : groups) {
+    if (!group.owned || group.shape.grows() || group.shape.kind == Shape::kRecurring) continue;
+    if (group.shape.kind == Shape::kStopped)
+      evidence.stopped_bytes += std::max(FinalLevel(group.levels) - group.levels[loop.warm], 0.0);
+    if (group.cause->scope == Cause::kStore || PreparesWork(loop)) continue;
+    const Occasions occasions = OccasionsOf(profile, group);
+    if (occasions.later_bytes <= evidence.uneven_bytes) continue;
+    evidence.uneven_bytes = occasions.later_bytes;
+    evidence.occasions = static_cast<int>(occasions.passes.size());
+    group.bound = Bound::kNone;
+    growth.rare = group;
+    const double rate = occasions.later_bytes / (occasions.passes.back() - occasions.passes[0]);
+    growth.rare->rate = {rate, 0, rate};
+  }
 }
 
 double& BytesOf(Bound bound, Evidence& evidence) {
@@ -236,8 +259,7 @@ double& BytesOf(Bound bound, Evidence& evidence) {
 }  // namespace
 
 bool ShouldPassesBeAlike(const Loop& loop) {
-  const bool prepares = loop.work_followed && !loop.changes_variables;
-  return loop.length == Evidence::Length::kShort && !loop.is_of_different_cells() && !prepares;
+  return loop.length == Evidence::Length::kShort && !loop.is_of_different_cells() && !PreparesWork(loop);
 }
 
 Growth MeasureGrowth(const Profile& profile, const std::string& device) {
@@ -252,6 +274,7 @@ Growth MeasureGrowth(const Profile& profile, const std::string& device) {
   std::vector<Member> blocks;
   std::vector<MeasuredGroup> groups = MeasureGroups(profile, device);
   FindBounds(profile, groups);
+  FindRare(profile, groups, growth);
   for (MeasuredGroup& group : groups) {
     const Shape::Kind kind = group.shape.kind;
     if (group.owned) Append(owned, group.members);

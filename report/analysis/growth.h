@@ -4,6 +4,7 @@
 #ifndef TFLEAK_REPORT_ANALYSIS_GROWTH_H_
 #define TFLEAK_REPORT_ANALYSIS_GROWTH_H_
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ namespace tfleak {
 struct Growth {
   std::vector<MeasuredGroup> steady;   // Fastest first. Empty unless the sum of them grows.
   std::vector<MeasuredGroup> bounded;  // Largest first.
+  std::optional<MeasuredGroup> rare;   // The largest that rose on a few occasions, and may again.
   MeasuredGroup garbage;               // Its `bytes` are the most that waited at once.
   size_t from = 0;                     // The loop's point at which rates begin.
   size_t idle = 0;                     // Its last points, which they leave out.

@@ -202,8 +202,10 @@ Judgement Judge(const Profile& profile, const std::string& device, const Growth&
   }
   if (loop.length == Evidence::Length::kTooFew)
     evidence.uneven_bytes = KeptByBothPasses(profile, device);
-  if (gathered) {
+  if (gathered)
     evidence.uneven_bytes = std::max<double>(evidence.uneven_bytes, gathered->live_bytes);
+  if (growth.rare) gathered = Describe(profile, *growth.rare, Verdict::kLeak);
+  if (gathered) {
     findings.insert(evidence.steady_bytes < kLeastLeak ? findings.begin() : findings.end(),
                     *std::move(gathered));
   }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "report/analysis/buffers.h"
+#include "report/analysis/occasions.h"
 #include "report/analysis/thresholds.h"
 #include "report/keeper_paths.h"
 #include "symbolize/name_use.h"
@@ -122,6 +123,8 @@ Shape ShapeOf(const Profile& profile, const MeasuredGroup& group, const CohortSu
                  shape.grows() ? std::nullopt : StartOfGathering(profile, group)) {
     return {Shape::kSteady, std::max(from, std::min(*start, loop.size() - kLeastPoints)),
             levels.back() - levels[*start], 0, loop.x[*start]};
+  } else if (!shape.grows() && OccasionsOf(profile, group).keep_a_rhythm()) {
+    return {Shape::kSteady, from, levels.back() - levels[from]};
   } else if (MayBeNextGarbage(profile, group, shape) ||
              (shape.grows() && IsInBuffer(profile, group) &&
               sum.IsInTransit(shape.rise, kReleaseShare))) {

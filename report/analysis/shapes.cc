@@ -26,8 +26,7 @@ bool NextRiseIsLater(const Series& times, double end) {
   const double last = times.end()[-1];
   const double middle = times.end()[-2];
   const double first = times.end()[-3];
-  if (Near(last - middle, middle - first, 0.25) && end - last <= kLatestBeat * (last - middle))
-    return true;
+  if (AreEvenlySpaced(times) && end - last <= kLatestBeat * (last - middle)) return true;
   return first > 0 && Near(last / middle, middle / first, 0.15) && last / middle < 2.4 &&
          end <= 1.08 * last * last / middle;
 }
@@ -208,6 +207,10 @@ Shape FindShape(const Series& x, const Series& y, size_t from, const Sampling& s
     if (after.kind == Shape::kStopped) end_of_rise = after.from;
   }
   return {Shape::kStopped, end_of_rise, shape.rise, shape.swing};
+}
+
+bool AreEvenlySpaced(const Series& times) {
+  return Near(times.end()[-1] - times.end()[-2], times.end()[-2] - times.end()[-3], 0.25);
 }
 
 bool Recurs(const Series& y, const Series& freed) {

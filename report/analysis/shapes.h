@@ -44,6 +44,9 @@ struct Sampling {
 // Of `y` from index `from` on; never kRecurring.
 Shape FindShape(const Series& x, const Series& y, size_t from, const Sampling& sampling = {});
 
+// Of the last three.
+bool AreEvenlySpaced(const Series& times);
+
 // Whether `y` is kRecurring. `freed` is what went between each point and the one before.
 bool Recurs(const Series& y, const Series& freed);
 

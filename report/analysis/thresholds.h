@@ -55,6 +55,8 @@ inline constexpr double kRiseOverSwing = 3;
 // One or two rises are set-up. More, spread over this part of the loop, are growth.
 inline constexpr size_t kLeastRises = 3;
 inline constexpr double kLeastSpread = 0.12;
+// A rise with less of a call's growth than this is one of many, and no occasion of its own.
+inline constexpr double kLeastShareOfOccasion = 0.125;
 // A step is sudden if it is this many times the size of the others. A table that grows doubles, or
 // at most quadruples.
 inline constexpr double kSuddenOverUsual = 5;

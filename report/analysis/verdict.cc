@@ -54,6 +54,7 @@ constexpr Row kRules[] = {
     {{Rule::kSlowing, Verdict::kBounded}, [](E e) { return e.slowing_bytes >= kLeastLeak; }},
     {{Rule::kLoaded, Verdict::kBounded}, [](E e) { return e.loaded_bytes >= kLeastStore; }},
     {{Rule::kPile, Verdict::kBounded}, [](E e) { return e.piled_bytes >= kLeastStore; }},
+    {{Rule::kRareGrowth, Verdict::kInconclusive}, [](E e) { return e.occasions != 0; }},
     {{Rule::kUnevenPasses, Verdict::kInconclusive},
      [](E e) { return e.uneven_bytes - e.loaded_bytes >= kMostUnnoticed; }},
     {{Rule::kShortLoop, Verdict::kInconclusive}, [](E e) { return e.length == Length::kShort; }},

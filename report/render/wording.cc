@@ -96,6 +96,12 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
       return LoadedReason(top);
     case Rule::kPile:
       return "Unlike a leak, it is freed while the job goes on. It sets the job's peak.";
+    case Rule::kRareGrowth:
+      return absl::StrCat(
+          "One call added memory on ", evidence.occasions, " occasions, ",
+          FormatBytes(evidence.uneven_bytes),
+          " after the first, and the next was not yet due. If it comes now and then, as an "
+          "evaluation does, that is a leak. Run until it has come four times.");
     case Rule::kUnevenPasses:
       return absl::StrCat(
           "The ", Passes(evidence.passes), " kept ", FormatBytes(evidence.uneven_bytes), " or more",
@@ -139,7 +145,8 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
                           " ", PerPass(loop),
                           ": too little to call a leak, unless the job runs much longer.");
     case Rule::kLevel:
-      return "Live memory stayed level after warm-up.";
+      if (evidence.stopped_bytes < kLeastLeak) return "Live memory stayed level after warm-up.";
+      return absl::StrCat("After warm-up, live memory rose by ", FormatBytes(evidence.stopped_bytes), " and then stayed level.");
   }
   return "";
 }
