@@ -683,3 +683,22 @@ def test_a_threaded_forking_job_gives_the_same_result(tmp_path, runs):
         assert not any(b"crashed" in path.read_bytes() for path in capture.folder.glob("*.tfleak"))
         searched += bool(searches_of(capture))
     assert searched >= 0.9 * runs
+
+
+def test_a_later_loop_and_its_line_are_seen_though_the_table_of_stacks_is_full(record, tmp_path):
+    capture = record("""
+    import copy, random
+    for _ in range(6000):  # Each copy of the bytes is sampled, under some 90 new frames.
+        nest = bytearray(1000000)
+        for _ in range(50):
+            nest = random.choice([[nest], (nest,), {0: nest}])
+        copy.deepcopy(nest)
+    outputs = []
+    for step in STEPS:
+        op()
+        outputs.append(copy.copy(chunk()))  # culprit
+    """)
+    process = capture.process()
+    assert "table of stacks" in " ".join(process["warnings"])
+    assert (process["verdict"], process["iterations"]["count"]) == ("leak", 200)
+    assert process["findings"][0]["location"]["line"] == harness.marked_line(tmp_path / "script.py")

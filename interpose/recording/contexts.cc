@@ -30,7 +30,7 @@ TFLEAK_HOT void Contexts::Read(Domain domain, const Pool* pool, const Registers&
                                Origin& origin) {
   Catalog& catalog = writer_.catalog();
   labeller_.Prefetch();
-  ContextRecord& context = origin.context = {domain, python_.Current()};
+  ContextRecord& context = origin.context = {domain, python_.Current(PythonStacks::kSample)};
   if (const uint32_t import = python_.ImportOf(context.python)) {
     context.python = import;
     origin.native.hash = origin.native.depth = 0;

@@ -56,7 +56,7 @@ TFLEAK_HOT uint64_t PythonStacks::HashFrames() {
   return hash;
 }
 
-TFLEAK_HOT uint32_t PythonStacks::Current() {
+TFLEAK_HOT uint32_t PythonStacks::Current(Use use) {
   const size_t last_depth = std::exchange(depth_, 0);
   if (TFLEAK_RARELY(!CanWalk())) return 0;
   const size_t count = careful_frames_ > 0 ? WalkCarefully() : Walk<false>();
@@ -72,7 +72,8 @@ TFLEAK_HOT uint32_t PythonStacks::Current() {
     last.frame = now.frame;
   }
   depth_ = count;
-  if (same == count && count == last_depth) return count == 0 ? 0 : last_node_;
+  const bool is_full = index_.full();  // Then the last node may be that of a cut stack.
+  if (same == count && count == last_depth && !is_full) return count == 0 ? 0 : last_node_;
   uint64_t hash = same == 0 ? 0 : hashes_[same - 1];
   for (size_t i = same; i < count; ++i) {
     const Seen& now = *(outermost - i);
@@ -81,11 +82,27 @@ TFLEAK_HOT uint32_t PythonStacks::Current() {
     hashes_[i] = hash =
         StackIndex::Extend(hash, frames_[i].code_key + (uint64_t{1} << 32 | 1) * now.instruction);
   }
+  if (TFLEAK_RARELY(is_full && use == kSample)) InternUsersFrames();
+  return last_node_ = Intern(depth_, use == kCall ? StackIndex::kHalf : StackIndex::kNone);
+}
+
+inline uint32_t PythonStacks::Intern(size_t depth, StackIndex::Reserve reserve) {
   const size_t first_new_node = catalog_.Count<NodeRecord>() + 1;
   const uint32_t node = index_.Intern(
-      hashes_, depth_, [&](size_t i) { return FrameId(frames_[i], frames_[i].instruction); });
+      hashes_, depth, [&](size_t i) { return FrameId(frames_[i], frames_[i].instruction); }, reserve);
   if (node >= first_new_node) NoteImports(first_new_node);
-  return last_node_ = node;
+  return node;
+}
+
+// With the frame that the innermost of them calls, which shows an import.
+void PythonStacks::InternUsersFrames() {
+  if (index_.full(StackIndex::kQuarter)) return;
+  for (size_t depth = depth_; depth > 0; --depth) {
+    const LiveFrame& frame = frames_[depth - 1];
+    if (SiteOf(FrameId(frame, frame.instruction)).owner != FileOwner::kUser) continue;
+    Intern(std::min(depth + 1, depth_), StackIndex::kQuarter);
+    return;
+  }
 }
 
 size_t PythonStacks::WalkCarefully() { return Walk<true>(); }

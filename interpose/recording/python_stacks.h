@@ -33,8 +33,12 @@ class PythonStacks {
   PythonStacks(Catalog& catalog, size_t most_nodes)
       : catalog_(catalog), index_(catalog, most_nodes) {}
 
+  // Tracing a large model can fill the table with the stacks of its samples. Later samples then
+  // still get the user's frames, and calls into TensorFlow, by which loops are found, get all.
+  enum Use { kCall, kSample };
+
   // The stack's node; 0 on a thread with no Python frames.
-  uint32_t Current();
+  uint32_t Current(Use use = kCall);
 
   // A hash of the stack and of where its frames lie, which is quicker to get; 0 if there is none.
   // Leaves the frames of the last Current() as they are.
@@ -75,6 +79,8 @@ class PythonStacks {
   template <bool kCareful>
   size_t Walk();
   TFLEAK_RARE size_t WalkCarefully();
+  uint32_t Intern(size_t depth, StackIndex::Reserve reserve);
+  TFLEAK_RARE void InternUsersFrames();
   bool LooksLikeCode(uintptr_t code);
   uint32_t InternString(uintptr_t string);
   TFLEAK_RARE void NoteImports(size_t first_new_node);

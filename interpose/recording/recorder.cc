@@ -12,8 +12,9 @@
 namespace tfleak {
 namespace {
 
-// Of each kind of stack. With every block recorded, the user has asked for the memory it takes.
-constexpr size_t kMostNodes = 150000;
+// Of each kind of stack. Importing Transformers and tracing one small model takes 170,000. With every
+// block recorded, the user has asked for the memory it takes.
+constexpr size_t kMostNodes = 500000;
 constexpr size_t kMostExactNodes = 8000000;
 
 // A job that grows this fast may be about to be killed, so its capture is kept closer behind it.
@@ -395,7 +396,7 @@ void Recorder::NoteLimits() {
         "Asking glibc about its many free chunks would have stalled the job, so what the allocator "
         "keeps is inferred from RSS.");
   if (python_.full() || native_.full())
-    Note(NoteKind::kWarning, "The table of stacks filled up; later stacks are cut short.");
+    Note(NoteKind::kWarning, "The table of stacks filled up; later stacks may lack the frames of libraries.");
   if (python_.failed())
     Note(NoteKind::kWarning,
          "This Python's frames do not have the expected layout, so there are no lines or loops.");

@@ -18,6 +18,9 @@ class StackIndex {
  public:
   StackIndex(Catalog& catalog, size_t most_nodes) : catalog_(catalog), most_nodes_(most_nodes) {}
 
+  // How many quarters of the limit a stack may use beyond it.
+  enum Reserve { kNone, kQuarter, kHalf };
+
   // The hash of a stack with one more frame. Never 0.
   static uint64_t Extend(uint64_t hash, uint64_t frame) {
     const __uint128_t product =
@@ -28,22 +31,24 @@ class StackIndex {
   // `hashes[i]` covers frames 0 (the outermost) to i. `frame_at(i)` is asked for the frames of new
   // nodes, in order. At the limit, a new stack is cut back to the part that is known.
   template <typename FrameAt>
-  uint32_t Intern(const uint64_t* hashes, size_t depth, FrameAt frame_at) {
+  uint32_t Intern(const uint64_t* hashes, size_t depth, FrameAt frame_at, Reserve reserve = kNone) {
     if (depth == 0) return 0;
     const uint64_t whole = hashes[depth - 1];
     const uint32_t node = recent_.Get(whole, [this, whole] { return nodes_.Find(whole); });
-    return node != 0 ? node : Add(hashes, depth, frame_at);
+    return node != 0 ? node : Add(hashes, depth, frame_at, reserve);
   }
 
-  bool full() const { return nodes_.size() >= most_nodes_; }
+  bool full(Reserve reserve = kNone) const {
+    return nodes_.size() >= most_nodes_ + most_nodes_ / 4 * reserve;
+  }
 
  private:
   template <typename FrameAt>
-  TFLEAK_RARE uint32_t Add(const uint64_t* hashes, size_t depth, FrameAt frame_at) {
+  TFLEAK_RARE uint32_t Add(const uint64_t* hashes, size_t depth, FrameAt frame_at, Reserve reserve) {
     size_t known = depth - 1;
     uint32_t node = 0;
     while (known > 0 && (node = nodes_.Find(hashes[known - 1])) == 0) --known;
-    for (; known < depth && !full(); ++known) {
+    for (; known < depth && !full(reserve); ++known) {
       node = catalog_.Add(NodeRecord{node, frame_at(known)});
       if (node != 0) nodes_.Set(hashes[known], node);
     }
