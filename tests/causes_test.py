@@ -55,6 +55,7 @@ def test_leak(recorded, tf_version, name, cause, count):
         ("metric_per_pass", "kernel-cache", "clear_session()"),
         ("optimizer_per_pass", "kernel-cache", "Make them once"),
         ("stacks_of_each_length", "kernel-cache", "Pad the list"),
+        ("training_step_retraced", "retracing", "Pass changing numbers as tensors"),
         ("dataset_reduced", "retracing", "inside one tf.function"),
     ],
 )

@@ -702,3 +702,18 @@ def test_a_later_loop_and_its_line_are_seen_though_the_table_of_stacks_is_full(r
     assert "table of stacks" in " ".join(process["warnings"])
     assert (process["verdict"], process["iterations"]["count"]) == ("leak", 200)
     assert process["findings"][0]["location"]["line"] == harness.marked_line(tmp_path / "script.py")
+
+
+def test_a_pointer_to_a_freed_tuple_does_not_keep_pythons_spare_ones(record):
+    capture = record(
+        """
+        addresses = (ctypes.c_size_t * 4000)()
+        for step in STEPS:
+            op()
+            for size in list(range(11, 20)) * 9:
+                addresses[20 * step + size] = id(tuple(item for item in range(size)))
+        """,
+        env=FINELY,
+    )
+    assert searches_of(capture)
+    assert [f["kept_by"] for f in capture.process()["findings"] if f["kept_by"]] == []

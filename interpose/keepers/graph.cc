@@ -58,7 +58,13 @@ void Graph::Recognise(const Block& block, size_t header) {
   for (const size_t offset : {size_t{0}, header, header + kPreHeader}) {
     const uintptr_t object = block.begin + offset;
     if (offset + kObjectHeader > block.size) return;
-    if (Load(object) == 0 || !IsType(TypeOf(object))) continue;
+    if (!IsType(TypeOf(object))) continue;
+    if (Load(object) == 0) {
+      // CPython keeps thousands of freed tuples in chains, so one stale pointer would take many.
+      if (offset == header && Has(object, kTupleType) && IsUntracked(block, object))
+        node.is_opaque = ClaimAsRoot(block.id, {LinkKind::kOtherMemory});
+      continue;
+    }
     if (Has(object, kCollectedType) != (offset != 0)) continue;
     if (offset != 0) {
       constexpr uintptr_t kFlagBits = 3;

@@ -227,8 +227,7 @@ constexpr Cause kLibraryCauses[] = {
      "gradient_registry",
      "Each trace registers a tf.custom_gradient (Keras optimizers have one), and TensorFlow's "
      "global registry keeps the whole graph, even after clear_session(). Your code cannot free it.",
-     "Trace once: compile one model or function, and reset its weights, or give each trial a "
-     "process."},
+     "Trace once: make one model or function, pass it tensors of a few shapes, and reset its weights between trials; or give each trial a process."},
     {"retracing", Cause::kStore,
      [](S s, F f) {
        return IsOfTrace(s) &&
@@ -330,9 +329,9 @@ constexpr Cause kDataCauses[] = {
      true},
     {"native-missing-free", Cause::kData,
      [](S s, F) { return s.from_other_library && s.keeper == nullptr; }, "*",
-     "Native code outside TensorFlow allocates here and does not free it.",
-     "Look at the top of the native stack for a missing free or delete, or a handle that the "
-     "caller must close."},
+     "Native code outside TensorFlow allocates here, and the blocks are not freed.",
+     "Look for objects of that library that you keep or never close, such as open files; and then, "
+     "at the top of the native stack, for a missing free or delete."},
     {"library-tables", Cause::kData,
      [](S s, F) { return s.from_other_library && HasNativeKeeper(s); }, "*",
      "A native library allocates here, and {} keeps the blocks.",

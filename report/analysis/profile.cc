@@ -9,6 +9,7 @@
 #include "report/analysis/spans.h"
 #include "report/analysis/survivors.h"
 #include "report/analysis/thresholds.h"
+#include "report/keeper_paths.h"
 
 namespace tfleak {
 namespace {
@@ -35,6 +36,12 @@ size_t PassesThatTraceInWarmUp(const Profile& profile) {
     }
   }
   return births.size();
+}
+
+// Whether it is one tf.function, and has more traces than any job needs.
+bool HasManyTraces(const Keeper& keeper) {
+  return !keeper.lengths.empty() && keeper.lengths.back().items > static_cast<int64_t>(kLeastRises) &&
+         PathHas(keeper, keeper.link, keeper.first_item, "FunctionCache");
 }
 
 Facts FindFacts(const Profile& profile) {
@@ -71,7 +78,10 @@ Facts FindFacts(const Profile& profile) {
   facts.adds_ops = builds && KeepsRising(loop, loop.Gauge(capture, &PointRecord::ops_made));
   facts.keeps_graphs = builds && KeepsRising(loop, graphs);
   facts.compiles = grows(kXla);
-  facts.registers_gradients = grows(kCustomGradient);
+  // A function that is traced again and again keeps its graphs itself, and has a better cure.
+  const std::vector<Keeper>& keepers = profile.keepers.keepers;
+  facts.registers_gradients =
+      grows(kCustomGradient) && std::none_of(keepers.begin(), keepers.end(), HasManyTraces);
   facts.registers_generators = grows(kGenerator);
   facts.registers_functions = grows(kPyFunction);
   facts.caches_scalars = grows(kScalarCache);

@@ -206,6 +206,18 @@ def optimizer_per_pass():
         model.train_on_batch(np.ones((4, 8)), np.ones((4, 1)))  # optimizer_per_pass
 
 
+def training_step_retraced():
+    weights = tf.Variable(tf.ones([8]))
+    optimizer = tf.keras.optimizers.Adam()
+
+    @tf.function
+    def update(reward):
+        optimizer.apply_gradients([(weights * reward, weights)])
+
+    for step in range(30):
+        update(tf.constant(step * 1.0) if FIXED else step * 1.0)  # training_step_retraced
+
+
 def stacks_of_each_length():
     row = tf.ones([8])
     for step in range(100):
