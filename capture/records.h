@@ -61,6 +61,7 @@ enum class NoteKind : uint8_t {
   kCollectorOff,  // A warning that a collection was due, but the job had disabled them.
   kNoKeepers,     // Why a search for keepers was not made, or gave nothing.
   kAttached,      // A warning that the recording began in a job that was under way.
+  kSearchBegun,   // Has no text. The first search for keepers was started.
 };
 
 // Something learnt after the header was written.

@@ -9,6 +9,7 @@
 #include "capture/reader.h"
 #include "report/analysis/diagnose.h"
 #include "report/analysis/runs.h"
+#include "report/analysis/spans.h"
 #include "report/render/wording.h"
 #include "symbolize/symbolizer.h"
 
@@ -79,6 +80,15 @@ void Identify(const Capture& capture, ProcessReport& report) {
     report.warnings.push_back(absl::StrCat("The capture is partial: ", capture.damage, "."));
 }
 
+// The recorder notes any other reason itself.
+std::string WhyNoSearchEnded(const Capture& capture) {
+  if (!HasNote(capture, NoteKind::kSearchBegun) || capture.end.kind != EndKind::kNone) return "";
+  return capture.running ? "The first search for keepers has not ended yet."
+                         : "The process was killed before its first search for keepers had ended, "
+                           "which takes longer on busy cores. Let it exit, as a Pool's workers do "
+                           "after close() and join(), or run it for longer.";
+}
+
 std::string BlindSpotOf(const Capture& capture) {
   const auto last =
       std::find_if(capture.notes.rbegin(), capture.notes.rend(),
@@ -118,8 +128,10 @@ absl::StatusOr<Report> AnalyzeFolder(const std::string& folder, const AnalyzeOpt
     if ((!options.root.empty() && capture->header.root != options.root) ||
         (options.pid && capture->header.pid != *options.pid))
       continue;
-    ProcessReport process = Diagnose(*capture, symbolizer, Searches((*paths)[i], *capture),
-                                     {options.loop, options.same_loop}, options.own);
+    const Searches searches((*paths)[i], *capture);
+    ProcessReport process =
+        Diagnose(*capture, symbolizer, searches, {options.loop, options.same_loop}, options.own);
+    if (searches.empty()) process.why_no_keepers = WhyNoSearchEnded(*capture);
     Identify(*capture, process);
     DescribeEnd(folder, *capture, process);
     AddWording(BlindSpotOf(*capture), process);

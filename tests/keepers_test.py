@@ -569,6 +569,13 @@ def test_a_length_from_the_end_of_the_job_names_no_pass(record):
     assert "after pass" not in keeper["phrase"]
 
 
+def test_a_job_that_is_killed_during_its_first_search_says_so(record):
+    capture = record(STOP_A_SEARCH, "os.kill(searcher, 9)\nos.kill(os.getpid(), 9)", status=-9)
+    for finished in searches_of(capture):  # A quick one may have ended before it was stopped.
+        finished.unlink()
+    assert "killed before its first search" in capture.process()["why_no_keepers"]
+
+
 def test_a_search_outlives_no_job(record):
     capture = record(
         STOP_A_SEARCH,

@@ -121,6 +121,7 @@ void Start(Recorder& recorder, SearchOccasion occasion, bool has_python) {
         "Keepers are followed into native memory only under glibc and tcmalloc, not under ",
         AllocatorName());
   }
+  recorder.Note(NoteKind::kSearchBegun, "");
   if (!recorder.Flush()) return;
   if (SearchSchedule::Searcher* const old = is_working ? schedule.SearcherToAbandon() : nullptr) {
     old->is_abandoned = true;

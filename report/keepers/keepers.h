@@ -56,6 +56,8 @@ class Searches {
   // `searches` are oldest first.
   Searches(std::vector<Search> searches, const Capture& capture);
 
+  bool empty() const { return data_ == nullptr; }
+
   // The keepers of the blocks that were born after the point with clock `first` and up to the one
   // with clock `last`, by the search that saw most of them still as they were at `last`.
   // A context that it missed is taken from the next best. Blocks that were only in flight are left

@@ -48,6 +48,14 @@ TEST(Text, TheFirstScreenAnswersEveryQuestion) {
   }
 }
 
+TEST(Text, AFindingWithNoLineNamesItsLibrary) {
+  Report report = LeakingReport();
+  Finding& finding = report.processes.front().findings.front();
+  finding.location.reset();
+  finding.native_stack.front().module = "libframes.so";
+  EXPECT_THAT(RenderSummary(report), HasSubstr("Made in  libframes.so\n"));
+}
+
 TEST(Text, TheSummaryOfManyProcessesFitsOneScreen) {
   Report report = LeakingReport();
   for (int pid = 1; pid <= 50; ++pid) {
