@@ -82,8 +82,11 @@ def test_two_folds_that_both_keep_are_not_healthy(process_of, key, verdict):
     assert process["verdict"] == verdict
 
 
-@pytest.mark.parametrize(("rounds", "verdict"), [(1, "leak"), (4, "bounded")])
-def test_a_function_with_no_loop_of_ops_can_leak_until_it_returns(process_of, rounds, verdict):
+@pytest.mark.parametrize(
+    ("rounds", "pause", "verdict"),
+    [(1, 0, "leak"), pytest.param(1, 2, "bounded", marks=pytest.mark.slow), pytest.param(4, 0, "bounded", marks=pytest.mark.slow)],
+)
+def test_a_function_with_no_loop_of_ops_can_leak_until_it_returns(process_of, rounds, pause, verdict):
     process = process_of(f"""
     import time
 
@@ -92,6 +95,7 @@ def test_a_function_with_no_loop_of_ops_can_leak_until_it_returns(process_of, ro
         for _ in range(240 // {rounds}):
             rows.append(np.ones(1_000_000, np.uint8))
             time.sleep(0.01)
+        time.sleep({pause})
 
     for _ in range({rounds}):
         main()

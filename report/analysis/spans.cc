@@ -86,8 +86,8 @@ std::pair<uint32_t, uint32_t> WorkingTime(const Capture& capture, const Stacks& 
   // A function's variables go as it returns, and the script may then still print or save.
   const double last_part = SecondsAt(capture, end - 1) -
                            kReleaseShare * (SecondsAt(capture, end - 1) - SecondsAt(capture, begin));
-  uint32_t before = end - 2;
-  while (before > begin && SecondsAt(capture, before) > last_part) --before;
+  uint32_t before = end - 1;
+  while (before > begin && SecondsAt(capture, before - 1) >= last_part) --before;
   if (live[before] > live[begin] && live[end - 1] < (live[begin] + live[before]) / 2) {
     while (live[end - 1] < live[before]) --end;
   } else if (live[end - 1] < live[end - 2]) {
