@@ -724,3 +724,37 @@ def test_a_pointer_to_a_freed_tuple_does_not_keep_pythons_spare_ones(record):
     )
     assert searches_of(capture)
     assert [f["kept_by"] for f in capture.process()["findings"] if f["kept_by"]] == []
+
+
+RECURSIONS = {
+    "a library's": """
+        import copy, random
+        class Leaf:
+            def __deepcopy__(self, memo):
+                op()
+        for trial in range(10000):  # Each takes some 40 loops of `copy` by a new way.
+            nest = Leaf()
+            for _ in range(50):
+                nest = random.choice([[nest], {0: nest}])
+            copy.deepcopy(nest)
+        """,
+    "the user's": """
+        import random
+        def descend(depth):
+            if depth == 0:
+                return op()
+            for left in [random.random() < 0.5]:
+                descend(depth - 1) if left else descend(depth - 1)
+        for trial in range(10000):
+            descend(100)
+        """,
+}
+
+
+@pytest.mark.parametrize("whose", RECURSIONS)
+def test_loops_are_counted_though_a_recursion_fills_the_tables(record, whose):
+    process = record(RECURSIONS[whose], LIST).process()
+    assert "table of stacks" in " ".join(process["warnings"])
+    assert (process["verdict"], process["iterations"]["count"]) == ("leak", 200)
+    assert process["findings"][0]["python_stack"][0]["function"] == "chunk"
+    assert {loop["count"] for loop in process["loops"] if loop["unit"] == "trial"} == {10000}

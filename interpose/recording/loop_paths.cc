@@ -14,6 +14,9 @@ namespace tfleak {
 namespace {
 
 constexpr size_t kMostLoops = 1 << 14;
+// A recursion reaches its loops in no end of ways, and must leave room for the job's later phases.
+constexpr size_t kMostMinorLoops = kMostLoops / 4 * 3;
+constexpr int kMostMajorLevels = 4;
 
 // Python functions whose native callee loops and calls back.
 constexpr std::string_view kNativeLoops[] = {"imperative_grad"};
@@ -30,13 +33,13 @@ bool ContainsAny(std::string_view name, const std::string_view (&parts)[kCount])
 }  // namespace
 
 uint32_t LoopPaths::Add(uint32_t stack) {
-  size_t depth = stacks_.depth();
-  uint32_t node = stack;
-  for (; depth > 0 && node != 0; node = writer_.catalog().Get<NodeRecord>(node).caller)
-    nodes_[--depth] = node;
-  if (depth != 0) return 0;  // The stack was cut at the limit of the table.
+  size_t count = 0;  // Less than the live frames if the stack was cut at the limit of the table.
+  for (uint32_t node = stack; count < stacks_.depth() && node != 0;
+       node = writer_.catalog().Get<NodeRecord>(node).caller)
+    nodes_[count++] = node;
+  std::reverse(nodes_, nodes_ + count);
   Surroundings around;
-  for (; depth < stacks_.depth(); ++depth) {
+  for (size_t depth = 0; depth < count; ++depth) {
     AddLevels(Describe(depth), around);
     around.caller = nodes_[depth];
   }
@@ -138,7 +141,10 @@ void LoopPaths::AddLoopLevels(const Frame& frame, bool own, Surroundings& around
     const CodeLoop& loop = found.loops[i];
     const uint32_t header = stacks_.FrameId(live, loop.header);
     const uint32_t stack = writer_.catalog().Intern(NodeRecord{around.caller, header});
-    around.loop = LoopFor(Mix(around.key, KeyOf(header), i), {0, around.loop, kind, stack}, traits);
+    const uint64_t key = Mix(around.key, KeyOf(header), i);
+    const bool is_minor = !traits.drives_job || ++around.major_loops > kMostMajorLevels;
+    const bool has_room = !is_minor || traits_.size() < kMostMinorLoops || HasLoop(key);
+    around.loop = has_room ? LoopFor(key, {0, around.loop, kind, stack}, traits) : 0;
     const int slot = loop.is_for ? FindIteratorSlot(live, fors++) : -1;
     levels_.Push({around.loop, depth, static_cast<int8_t>(slot > INT8_MAX ? -1 : slot),
                   loop.is_for && frame.instruction == loop.begin, PassKind::kIteration});
@@ -148,7 +154,12 @@ void LoopPaths::AddLoopLevels(const Frame& frame, bool own, Surroundings& around
 
 uint32_t LoopPaths::LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits) {
   uint32_t id = loop_ids_.Find(key);
-  if (id != 0 || traits_.size() >= kMostLoops || !traits_.Push(traits)) return id;
+  if (id != 0) return id;
+  if (traits_.size() >= kMostLoops) {
+    writer_.Note(NoteKind::kBlindSpot, "The table of loops filled up, so later ones are not seen.");
+    return 0;
+  }
+  if (!traits_.Push(traits)) return 0;
   id = writer_.AddLoop(loop);
   if (id != 0) loop_ids_.Set(key, id);
   return id;

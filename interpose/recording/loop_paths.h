@@ -69,6 +69,7 @@ class LoopPaths {
     uint64_t key = 0;  // Of the frames that tell this loop from one of the same code elsewhere.
     uint32_t caller = 0;
     uint32_t loop = 0;
+    int major_loops = 0;  // The user's, and frameworks' training loops.
     bool user_code = false;
     bool in_cell = false;
     bool dispatching = false;  // The next frame of the user's is a handler.

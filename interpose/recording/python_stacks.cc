@@ -82,8 +82,8 @@ TFLEAK_HOT uint32_t PythonStacks::Current(Use use) {
     hashes_[i] = hash =
         StackIndex::Extend(hash, frames_[i].code_key + (uint64_t{1} << 32 | 1) * now.instruction);
   }
-  if (TFLEAK_RARELY(is_full && use == kSample)) InternUsersFrames();
-  return last_node_ = Intern(depth_, use == kCall ? StackIndex::kHalf : StackIndex::kNone);
+  if (TFLEAK_RARELY(is_full && count != 0 && !index_.Has(hash))) InternUsersFrames();
+  return last_node_ = Intern(depth_, use == kCall ? StackIndex::kQuarter : StackIndex::kNone);
 }
 
 inline uint32_t PythonStacks::Intern(size_t depth, StackIndex::Reserve reserve) {
@@ -94,15 +94,24 @@ inline uint32_t PythonStacks::Intern(size_t depth, StackIndex::Reserve reserve) 
   return node;
 }
 
-// With the frame that the innermost of them calls, which shows an import.
+// As far as the frame that the innermost of them calls, which shows an import. A recursion has no end
+// of stacks, so the last of the room is for those that lie outside any.
 void PythonStacks::InternUsersFrames() {
-  if (index_.full(StackIndex::kQuarter)) return;
-  for (size_t depth = depth_; depth > 0; --depth) {
-    const LiveFrame& frame = frames_[depth - 1];
-    if (SiteOf(FrameId(frame, frame.instruction)).owner != FileOwner::kUser) continue;
-    Intern(std::min(depth + 1, depth_), StackIndex::kQuarter);
-    return;
+  const LiveFrame* first = nullptr;
+  bool recurs = false;
+  size_t end = 0;
+  size_t end_before_recursion = 0;
+  for (size_t i = 0; i < depth_; ++i) {
+    const LiveFrame* const frame = frames_ + i;
+    const auto is_same = [&](const LiveFrame& one) { return one.code == frame->code; };
+    recurs = recurs || (first != nullptr && std::any_of(first, frame, is_same));
+    if (SiteOf(FrameId(*frame, frame->instruction)).owner != FileOwner::kUser) continue;
+    if (first == nullptr) first = frame;
+    end = std::min(i + 2, depth_);
+    if (!recurs) end_before_recursion = end;
   }
+  Intern(end_before_recursion, StackIndex::kHalf);
+  Intern(end, StackIndex::kQuarter);
 }
 
 size_t PythonStacks::WalkCarefully() { return Walk<true>(); }

@@ -38,6 +38,7 @@ class StackIndex {
     return node != 0 ? node : Add(hashes, depth, frame_at, reserve);
   }
 
+  bool Has(uint64_t hash) const { return nodes_.Find(hash) != 0; }
   bool full(Reserve reserve = kNone) const {
     return nodes_.size() >= most_nodes_ + most_nodes_ / 4 * reserve;
   }
