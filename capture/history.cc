@@ -45,6 +45,7 @@ struct Series {
   uint64_t nanos;  // These two are 0 for a library's short loop over layers or variables.
   uint64_t rise;   // From the lowest of its marks to the highest later one.
   int64_t lowest;
+  uint64_t depth;   // How many loops lie around it.
   uint64_t detail;  // 0 keeps nothing.
   uint64_t next_pass;
 };
@@ -59,6 +60,13 @@ struct Merit {
 constexpr Merit kMerits[] = {
     {[](const Series& series) { return series.nanos; }, 4, 48},
     {[](const Series& series) { return series.rise; }, 4, 16},
+    // A model's many inner loops all share its start-up and its time, and must not crowd out a
+    // phase.
+    {[](const Series& series) -> uint64_t {
+       constexpr uint64_t kLeastRise = 1 << 20;
+       return series.rise < kLeastRise ? 0 : series.rise | ~series.depth << 48;
+     },
+     2, 8},
     // A loop that has only just begun has no other merit yet, and its first marks cannot be redone.
     {[](const Series& series) -> uint64_t { return series.last_clock; }, 3, 32},
 };
@@ -217,6 +225,8 @@ void History::ThinMarks(const MappedVector<LoopRecord>& loops, const LiveBytes& 
     own.nanos = loop.nanos + 1;
     own.rise = std::max<uint64_t>(own.rise, bytes - own.lowest);
   }
+  for (const LoopRecord& loop : loops)
+    series[loop.id - 1].depth = loop.parent == 0 ? 0 : series[loop.parent - 1].depth + 1;
   GrantDetail(series, detail_);
   if (const LoopRecord* chosen = ChooseLoop(loops.begin(), loops.size()))
     series[chosen->id - 1].detail = detail_;

@@ -139,6 +139,14 @@ TEST(History, KeepsTheLoopsThatRanLongOrGrewAmongHundreds) {
   EXPECT_LT(job.points(), 2500U);
 }
 
+TEST(History, KeepsAnOuterLoopThatGrewAmongInnerOnesThatGrewMore) {
+  Phases job;
+  const uint32_t phase = job.Run(200, 1, 16 << 10);
+  const uint32_t steps = job.Run(200, 9000);
+  for (int i = 0; i < 100; ++i) job.Run(200, 100, 64 << 10, steps);
+  EXPECT_GE(job.MarksOf(phase), 64U);
+}
+
 bool HasPoint(const History& history, uint32_t clock) {
   return std::any_of(history.points().begin(), history.points().end(),
                      [&](const PointRecord& point) { return point.clock == clock; });

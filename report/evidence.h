@@ -91,7 +91,7 @@ inline constexpr EvidenceFigure kEvidenceFigures[] = {
     {"rss_growth", &Evidence::rss_growth_bytes}, {"retained", &Evidence::retained_bytes},
     {"unseen", &Evidence::unseen_bytes},         {"sample_gap", &Evidence::sample_gap},
     {"in_files", &Evidence::file_bytes},         {"on_disk", &Evidence::disk_bytes},
-    {"first_rss", &Evidence::first_rss_bytes}, {"stopped", &Evidence::stopped_bytes}};
+    {"first_rss", &Evidence::first_rss_bytes},   {"stopped", &Evidence::stopped_bytes}};
 
 }  // namespace tfleak
 

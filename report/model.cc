@@ -27,13 +27,32 @@ std::string FileAndLine(const Location& location) {
 }
 
 const char* Name(Rule rule) {
-  constexpr const char* kNames[] = {
-      "no-such-loop",  "too-little-work",   "too-few-passes", "both-passes-keep",  "growth-without-loop",
-      "turnover",      "every-pass-keeps",  "steady-growth",   "garbage",
-      "unhooked-pool", "limited-container", "slowing",         "loaded",
-      "pile",          "rare-growth", "uneven-passes",     "short-loop",      "filled",
-      "retention",     "blind-spot",        "coarse-sampling", "unseen-growth",
-      "out-of-memory", "pages-of-disk",     "small-growth",    "level"};
+  constexpr const char* kNames[] = {"no-such-loop",
+                                    "too-little-work",
+                                    "too-few-passes",
+                                    "both-passes-keep",
+                                    "growth-without-loop",
+                                    "turnover",
+                                    "every-pass-keeps",
+                                    "steady-growth",
+                                    "garbage",
+                                    "unhooked-pool",
+                                    "limited-container",
+                                    "slowing",
+                                    "loaded",
+                                    "pile",
+                                    "rare-growth",
+                                    "uneven-passes",
+                                    "short-loop",
+                                    "filled",
+                                    "retention",
+                                    "blind-spot",
+                                    "coarse-sampling",
+                                    "unseen-growth",
+                                    "out-of-memory",
+                                    "pages-of-disk",
+                                    "small-growth",
+                                    "level"};
   static_assert(std::size(kNames) == static_cast<size_t>(Rule::kLevel) + 1);
   return kNames[static_cast<int>(rule)];
 }

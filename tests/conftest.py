@@ -2,11 +2,14 @@
 
 import functools
 import signal
+import sys
+import textwrap
 from pathlib import Path
 
 import pytest
 
 import harness
+import keeper_cases
 
 pytest.register_assert_rewrite("known_answers")
 
@@ -94,3 +97,23 @@ def process_of(tmp_path, python):
         return harness.record(tmp_path / "capture", python, script, env=env).process()
 
     return record
+
+
+@pytest.fixture(scope="session")
+def library(tmp_path_factory):
+    path = tmp_path_factory.mktemp("library") / "libtensorflow.so"
+    harness.run("gcc", "-shared", "-fPIC", harness.PROGRAMS / "empty_tensorflow.c", "-o", path)
+    return path
+
+
+@pytest.fixture
+def record(tmp_path, library):
+    """Runs pieces of source after keeper_cases.PRELUDE, with no TensorFlow and no summary."""
+
+    def run(*pieces, interpreter=sys.executable, env=None, **options):
+        source = keeper_cases.PRELUDE + "".join(map(textwrap.dedent, pieces))
+        command = (interpreter, "-S", harness.write_script(tmp_path, source), library)
+        env = {"TFLEAK_ROOT": "test", **(env or {})}
+        return harness.preload(tmp_path / "capture", *command, env=env, **options)
+
+    return run

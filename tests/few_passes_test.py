@@ -84,9 +84,15 @@ def test_two_folds_that_both_keep_are_not_healthy(process_of, key, verdict):
 
 @pytest.mark.parametrize(
     ("rounds", "pause", "verdict"),
-    [(1, 0, "leak"), pytest.param(1, 2, "bounded", marks=pytest.mark.slow), pytest.param(4, 0, "bounded", marks=pytest.mark.slow)],
+    [
+        (1, 0, "leak"),
+        pytest.param(1, 2, "bounded", marks=pytest.mark.slow),
+        pytest.param(4, 0, "bounded", marks=pytest.mark.slow),
+    ],
 )
-def test_a_function_with_no_loop_of_ops_can_leak_until_it_returns(process_of, rounds, pause, verdict):
+def test_a_function_with_no_loop_of_ops_can_leak_until_it_returns(
+    process_of, rounds, pause, verdict
+):
     process = process_of(f"""
     import time
 

@@ -16,26 +16,6 @@ LIST = cases.KEPT["global list"].source
 FINELY = {"TFLEAK_SAMPLE_BYTES": 4096}
 
 
-@pytest.fixture(scope="session")
-def library(tmp_path_factory):
-    path = tmp_path_factory.mktemp("library") / "libtensorflow.so"
-    harness.run("gcc", "-shared", "-fPIC", harness.PROGRAMS / "empty_tensorflow.c", "-o", path)
-    return path
-
-
-@pytest.fixture
-def record(tmp_path, library):
-    """Runs pieces of source after the cases' prelude. As part of a launch it prints no summary."""
-
-    def run(*pieces, interpreter=sys.executable, env=None, **options):
-        source = cases.PRELUDE + "".join(map(textwrap.dedent, pieces))
-        command = (interpreter, "-S", harness.write_script(tmp_path, source), library)
-        env = {"TFLEAK_ROOT": "test", **(env or {})}
-        return harness.preload(tmp_path / "capture", *command, env=env, **options)
-
-    return run
-
-
 def keeper_of(capture):
     return capture.process()["findings"][0]["kept_by"]
 
@@ -692,25 +672,6 @@ def test_a_threaded_forking_job_gives_the_same_result(tmp_path, runs):
     assert searched >= 0.9 * runs
 
 
-def test_a_later_loop_and_its_line_are_seen_though_the_table_of_stacks_is_full(record, tmp_path):
-    capture = record("""
-    import copy, random
-    for _ in range(6000):  # Each copy of the bytes is sampled, under some 90 new frames.
-        nest = bytearray(1000000)
-        for _ in range(50):
-            nest = random.choice([[nest], (nest,), {0: nest}])
-        copy.deepcopy(nest)
-    outputs = []
-    for step in STEPS:
-        op()
-        outputs.append(copy.copy(chunk()))  # culprit
-    """)
-    process = capture.process()
-    assert "table of stacks" in " ".join(process["warnings"])
-    assert (process["verdict"], process["iterations"]["count"]) == ("leak", 200)
-    assert process["findings"][0]["location"]["line"] == harness.marked_line(tmp_path / "script.py")
-
-
 def test_a_pointer_to_a_freed_tuple_does_not_keep_pythons_spare_ones(record):
     capture = record(
         """
@@ -724,37 +685,3 @@ def test_a_pointer_to_a_freed_tuple_does_not_keep_pythons_spare_ones(record):
     )
     assert searches_of(capture)
     assert [f["kept_by"] for f in capture.process()["findings"] if f["kept_by"]] == []
-
-
-RECURSIONS = {
-    "a library's": """
-        import copy, random
-        class Leaf:
-            def __deepcopy__(self, memo):
-                op()
-        for trial in range(10000):  # Each takes some 40 loops of `copy` by a new way.
-            nest = Leaf()
-            for _ in range(50):
-                nest = random.choice([[nest], {0: nest}])
-            copy.deepcopy(nest)
-        """,
-    "the user's": """
-        import random
-        def descend(depth):
-            if depth == 0:
-                return op()
-            for left in [random.random() < 0.5]:
-                descend(depth - 1) if left else descend(depth - 1)
-        for trial in range(10000):
-            descend(100)
-        """,
-}
-
-
-@pytest.mark.parametrize("whose", RECURSIONS)
-def test_loops_are_counted_though_a_recursion_fills_the_tables(record, whose):
-    process = record(RECURSIONS[whose], LIST).process()
-    assert "table of stacks" in " ".join(process["warnings"])
-    assert (process["verdict"], process["iterations"]["count"]) == ("leak", 200)
-    assert process["findings"][0]["python_stack"][0]["function"] == "chunk"
-    assert {loop["count"] for loop in process["loops"] if loop["unit"] == "trial"} == {10000}

@@ -97,7 +97,9 @@ for _ in range(100):
     ctypes.CDLL(None).tfleak_step(None)
     rows.append(bytes(100_000))
 """
-    finding = harness.preload(tmp_path, *jobs.PYTHON, "-c", script, env=env).process()["findings"][0]
+    finding = harness.preload(tmp_path, *jobs.PYTHON, "-c", script, env=env).process()["findings"][
+        0
+    ]
     assert (finding["kind"], finding["kept_by"]["name"]) == ("leak", "rows")
     assert finding["native_stack"]
 

@@ -14,7 +14,8 @@
 namespace tfleak {
 namespace {
 
-// A mapping this large, such as a sanitizer's shadow, is no heap, and takes seconds to look through.
+// A mapping this large, such as a sanitizer's shadow, is no heap, and takes seconds to look
+// through.
 constexpr uintptr_t kReservation = uintptr_t{1} << 40;
 
 std::string_view TakeWord(std::string_view& line) {

@@ -89,13 +89,14 @@ TFLEAK_HOT uint32_t PythonStacks::Current(Use use) {
 inline uint32_t PythonStacks::Intern(size_t depth, StackIndex::Reserve reserve) {
   const size_t first_new_node = catalog_.Count<NodeRecord>() + 1;
   const uint32_t node = index_.Intern(
-      hashes_, depth, [&](size_t i) { return FrameId(frames_[i], frames_[i].instruction); }, reserve);
+      hashes_, depth, [&](size_t i) { return FrameId(frames_[i], frames_[i].instruction); },
+      reserve);
   if (node >= first_new_node) NoteImports(first_new_node);
   return node;
 }
 
-// As far as the frame that the innermost of them calls, which shows an import. A recursion has no end
-// of stacks, so the last of the room is for those that lie outside any.
+// As far as the frame that the innermost of them calls, which shows an import. A recursion has no
+// end of stacks, so the last of the room is for those that lie outside any.
 void PythonStacks::InternUsersFrames() {
   const LiveFrame* first = nullptr;
   bool recurs = false;

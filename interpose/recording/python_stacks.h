@@ -33,8 +33,8 @@ class PythonStacks {
   PythonStacks(Catalog& catalog, size_t most_nodes)
       : catalog_(catalog), index_(catalog, most_nodes) {}
 
-  // Tracing a large model, or a recursion, can fill the table. Calls into TensorFlow, by which loops
-  // are found, have room for longer than samples, and the user's own frames for longer still.
+  // Tracing a large model, or a recursion, can fill the table. Calls into TensorFlow, by which
+  // loops are found, have room for longer than samples, and the user's own frames for longer still.
   enum Use { kCall, kSample };
 
   // The stack's node; 0 on a thread with no Python frames.

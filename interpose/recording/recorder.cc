@@ -12,8 +12,8 @@
 namespace tfleak {
 namespace {
 
-// Of each kind of stack. Importing Transformers and tracing one small model takes 170,000. With every
-// block recorded, the user has asked for the memory it takes.
+// Of each kind of stack. Importing Transformers and tracing one small model takes 170,000. With
+// every block recorded, the user has asked for the memory it takes.
 constexpr size_t kMostNodes = 500000;
 constexpr size_t kMostExactNodes = 8000000;
 
@@ -396,7 +396,8 @@ void Recorder::NoteLimits() {
         "Asking glibc about its many free chunks would have stalled the job, so what the allocator "
         "keeps is inferred from RSS.");
   if (python_.full() || native_.full())
-    Note(NoteKind::kWarning, "The table of stacks filled up; later stacks may lack the frames of libraries.");
+    Note(NoteKind::kWarning,
+         "The table of stacks filled up; later stacks may lack the frames of libraries.");
   if (python_.failed())
     Note(NoteKind::kWarning,
          "This Python's frames do not have the expected layout, so there are no lines or loops.");

@@ -45,7 +45,8 @@ class StackIndex {
 
  private:
   template <typename FrameAt>
-  TFLEAK_RARE uint32_t Add(const uint64_t* hashes, size_t depth, FrameAt frame_at, Reserve reserve) {
+  TFLEAK_RARE uint32_t Add(const uint64_t* hashes, size_t depth, FrameAt frame_at,
+                           Reserve reserve) {
     size_t known = depth - 1;
     uint32_t node = 0;
     while (known > 0 && (node = nodes_.Find(hashes[known - 1])) == 0) --known;

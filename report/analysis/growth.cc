@@ -259,7 +259,8 @@ double& BytesOf(Bound bound, Evidence& evidence) {
 }  // namespace
 
 bool ShouldPassesBeAlike(const Loop& loop) {
-  return loop.length == Evidence::Length::kShort && !loop.is_of_different_cells() && !PreparesWork(loop);
+  return loop.length == Evidence::Length::kShort && !loop.is_of_different_cells() &&
+         !PreparesWork(loop);
 }
 
 Growth MeasureGrowth(const Profile& profile, const std::string& device) {

@@ -16,7 +16,9 @@
 namespace tfleak {
 namespace {
 
-constexpr size_t kMostLoops = 24;
+constexpr size_t kMostLoops = 32;
+constexpr size_t kOuterLoops = 8;
+constexpr size_t kLongestLoops = 12;
 
 // The first of these words in a loop's statement names its unit.
 constexpr std::string_view kUnits[] = {"fold",  "trial",   "epoch", "episode",
@@ -56,7 +58,15 @@ bool AreWorkers(const Capture& capture, const LoopRecord& loop, Extent extent) {
              SecondsAt(capture, extent.first) + SecondsAt(capture, extent.last);
 }
 
-// By id. Of too many, those that grew most and those that ran longest.
+int DepthOf(const Capture& capture, const LoopRecord& loop) {
+  int depth = 0;
+  for (uint32_t id = loop.parent; id != 0; id = capture.loops[id - 1].parent) ++depth;
+  return depth;
+}
+
+// By id. Of too many, the outermost that grew, those that grew most, and those that ran longest. A
+// model's many inner loops all share its start-up and its time, and must not crowd out another
+// phase.
 std::vector<const LoopRecord*> Candidates(const Capture& capture, const Stacks& stacks,
                                           const std::vector<Extent>& extents) {
   const LoopRecord* usual = ChooseLoop(capture.loops.data(), capture.loops.size());
@@ -78,9 +88,14 @@ std::vector<const LoopRecord*> Candidates(const Capture& capture, const Stacks& 
   const auto rise = [&](const LoopRecord* loop) {
     return live[extents[loop->id].last] - live[extents[loop->id].first];
   };
-  std::sort(loops.begin(), loops.end(),
+  const auto outer_rank = [&](const LoopRecord* loop) {
+    return std::tuple(rise(loop) < kLeastLeak, DepthOf(capture, *loop), -rise(loop));
+  };
+  std::partial_sort(loops.begin(), loops.begin() + kOuterLoops, loops.end(),
+                    [&](const auto* a, const auto* b) { return outer_rank(a) < outer_rank(b); });
+  std::sort(loops.begin() + kOuterLoops, loops.end(),
             [&](const auto* a, const auto* b) { return rise(a) > rise(b); });
-  std::sort(loops.begin() + kMostLoops / 2, loops.end(),
+  std::sort(loops.begin() + kMostLoops - kLongestLoops, loops.end(),
             [](const auto* a, const auto* b) { return a->nanos > b->nanos; });
   loops.resize(kMostLoops);
   std::sort(loops.begin(), loops.end());

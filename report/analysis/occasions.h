@@ -12,8 +12,8 @@ namespace tfleak {
 
 // The few times at which one call raised a group's level for good.
 struct Occasions {
-  Series passes;           // Empty unless there are two or more, and the next was not yet due.
-  double later_bytes = 0;  // What all but the first added.
+  Series passes;               // Empty unless there are two or more, and the next was not yet due.
+  double later_bytes = 0;      // What all but the first added.
   bool has_last_pass = false;  // The last came after the loop's last point.
 
   // Whether the loop's points show three or more at an even pace.

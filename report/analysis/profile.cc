@@ -40,7 +40,8 @@ size_t PassesThatTraceInWarmUp(const Profile& profile) {
 
 // Whether it is one tf.function, and has more traces than any job needs.
 bool HasManyTraces(const Keeper& keeper) {
-  return !keeper.lengths.empty() && keeper.lengths.back().items > static_cast<int64_t>(kLeastRises) &&
+  return !keeper.lengths.empty() &&
+         keeper.lengths.back().items > static_cast<int64_t>(kLeastRises) &&
          PathHas(keeper, keeper.link, keeper.first_item, "FunctionCache");
 }
 

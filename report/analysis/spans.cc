@@ -84,8 +84,9 @@ std::pair<uint32_t, uint32_t> WorkingTime(const Capture& capture, const Stacks& 
   while (begin + 1 < end && imported[begin] < 0.97 * imported[end - 1]) ++begin;
   if (capture.end.kind == EndKind::kNone || end <= begin + 2) return {begin, end};
   // A function's variables go as it returns, and the script may then still print or save.
-  const double last_part = SecondsAt(capture, end - 1) -
-                           kReleaseShare * (SecondsAt(capture, end - 1) - SecondsAt(capture, begin));
+  const double last_part =
+      SecondsAt(capture, end - 1) -
+      kReleaseShare * (SecondsAt(capture, end - 1) - SecondsAt(capture, begin));
   uint32_t before = end - 1;
   while (before > begin && SecondsAt(capture, before - 1) >= last_part) --before;
   if (live[before] > live[begin] && live[end - 1] < (live[begin] + live[before]) / 2) {

@@ -23,7 +23,8 @@ std::string Margin(std::string_view label, bool color) {
 
 std::string Where(const Finding& finding, bool color) {
   if (!finding.location)  // As on a library's own thread.
-    return Field("Made in", finding.native_stack.empty() ? "" : finding.native_stack[0].module, color);
+    return Field("Made in", finding.native_stack.empty() ? "" : finding.native_stack[0].module,
+                 color);
   const std::string path = ShortenPath(FileAndLine(*finding.location), kFieldWidth);
   std::string text = Margin("Made at", color) + Paint(path, Style::kBold, color) + "\n";
   const char* doubt = "This line is uncertain: it mapped the memory, and another may fill it.";

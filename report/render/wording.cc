@@ -146,7 +146,8 @@ std::string Reason(const Judgement& judgement, const Iterations& loop,
                           ": too little to call a leak, unless the job runs much longer.");
     case Rule::kLevel:
       if (evidence.stopped_bytes < kLeastLeak) return "Live memory stayed level after warm-up.";
-      return absl::StrCat("After warm-up, live memory rose by ", FormatBytes(evidence.stopped_bytes), " and then stayed level.");
+      return absl::StrCat("After warm-up, live memory rose by ",
+                          FormatBytes(evidence.stopped_bytes), " and then stayed level.");
   }
   return "";
 }
