@@ -141,10 +141,8 @@ void LoopPaths::AddLoopLevels(const Frame& frame, bool own, Surroundings& around
     const CodeLoop& loop = found.loops[i];
     const uint32_t header = stacks_.FrameId(live, loop.header);
     const uint32_t stack = writer_.catalog().Intern(NodeRecord{around.caller, header});
-    const uint64_t key = Mix(around.key, KeyOf(header), i);
-    const bool is_minor = !traits.drives_job || ++around.major_loops > kMostMajorLevels;
-    const bool has_room = !is_minor || traits_.size() < kMostMinorLoops || HasLoop(key);
-    around.loop = has_room ? LoopFor(key, {0, around.loop, kind, stack}, traits) : 0;
+    const bool is_deep = traits.drives_job && ++around.major_loops > kMostMajorLevels;
+    around.loop = LoopFor(Mix(around.key, KeyOf(header), i), {0, around.loop, kind, stack}, traits, is_deep);
     const int slot = loop.is_for ? FindIteratorSlot(live, fors++) : -1;
     levels_.Push({around.loop, depth, static_cast<int8_t>(slot > INT8_MAX ? -1 : slot),
                   loop.is_for && frame.instruction == loop.begin, PassKind::kIteration});
@@ -152,9 +150,10 @@ void LoopPaths::AddLoopLevels(const Frame& frame, bool own, Surroundings& around
   if (!own && frame.calls_native_loop) levels_.Push({0, depth, -1, false, PassKind::kIteration});
 }
 
-uint32_t LoopPaths::LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits) {
+uint32_t LoopPaths::LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits, bool is_deep) {
   uint32_t id = loop_ids_.Find(key);
-  if (id != 0) return id;
+  const bool is_minor = is_deep || !traits.drives_job;
+  if (id != 0 || (is_minor && traits_.size() >= kMostMinorLoops)) return id;
   if (traits_.size() >= kMostLoops) {
     writer_.Note(NoteKind::kBlindSpot, "The table of loops filled up, so later ones are not seen.");
     return 0;
