@@ -125,6 +125,17 @@ void JoinStructure(const Profile& profile, const MeasuredGroup& part, MeasuredGr
   whole.keeper_share = all[whole.keeper] / total;
 }
 
+// One cache of TensorFlow's has several rows among the causes. Most of it may be from start-up, but
+// the cure must be for what grows.
+const Cause* RowOfGrowth(const Profile& profile, const MeasuredGroup& group, size_t from) {
+  Weights<const Cause*> rises;
+  for (const Member& member : group.members) {
+    if (std::string_view(member.cause->name) == group.cause->name)
+      rises[member.cause] += profile.RiseOf(member, from);
+  }
+  return group.cause->scope == Cause::kStore ? Heaviest(rises) : group.cause;
+}
+
 void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, Growth& growth) {
   const Loop& loop = profile.loop;
   MeasuredGroup all = Together(profile, groups);
@@ -186,6 +197,7 @@ void FindSteady(const Profile& profile, std::vector<MeasuredGroup> groups, Growt
   }
   for (MeasuredGroup& group : growth.steady) {
     Measure(profile, growth.from, group);
+    group.cause = RowOfGrowth(profile, group, growth.from);
     group.bytes = GainOf(group.levels);
     group.bound = Bound::kNone;
   }

@@ -183,7 +183,9 @@ def keras_saves():
     model.train_on_batch(np.ones((4, 8)), np.ones((4, 1)))
     checkpoint = tf.train.Checkpoint(model=model)
     with tempfile.TemporaryDirectory() as folder:
-        for _ in range(100):
+        for step in range(100):
+            for number in range(0 if step or FIXED else 1000):  # Start-up fills the same cache.
+                tf.strings.regex_replace("text", str(number), "")
             if FIXED:
                 checkpoint.write(f"{folder}/model")
             else:
