@@ -100,6 +100,8 @@ constexpr Sign kNativeSigns[] = {
     {kTensor, "tensorflow::allocate_tensor", ""},
     {kNewSession, "DirectSessionFactory::NewSession", ""},
     {kSessionExtension, "GraphExecutionState::Extend", ""},
+    {kCollective, "CollectiveParamResolver", ""},
+    {kCollective, "BaseCollectiveExecutor::", ""},
     {kPipeline, "DatasetOp::", ""},
     {kPoolGrowth, "BFCAllocator::Extend", ""},
     {kProfiler, "TraceMeRecorder", ""},

@@ -48,6 +48,7 @@ enum Clue : Clues {
   kDatasetReduction = Clues{1} << 34,
   kKerasVariable = Clues{1} << 35,     // Keras names it after its layer, metric or optimizer.
   kSessionExtension = Clues{1} << 36,  // A session that has run takes in new ops.
+  kCollective = Clues{1} << 37,        // The devices agree on one run of an all-reduce or the like.
 };
 
 inline constexpr Clues kNewPart = kNewLayer | kNewVariable;  // Of a model.

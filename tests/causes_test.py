@@ -86,6 +86,7 @@ def test_the_advice_cures(recorded, name):
         "interpreters-kept",
         "profiler-running",
         "dataset-saving",
+        "collective-records",
         "files-in-memory",
         "library-tables",
     ],

@@ -142,7 +142,8 @@ void LoopPaths::AddLoopLevels(const Frame& frame, bool own, Surroundings& around
     const uint32_t header = stacks_.FrameId(live, loop.header);
     const uint32_t stack = writer_.catalog().Intern(NodeRecord{around.caller, header});
     const bool is_deep = traits.drives_job && ++around.major_loops > kMostMajorLevels;
-    around.loop = LoopFor(Mix(around.key, KeyOf(header), i), {0, around.loop, kind, stack}, traits, is_deep);
+    around.loop =
+        LoopFor(Mix(around.key, KeyOf(header), i), {0, around.loop, kind, stack}, traits, is_deep);
     const int slot = loop.is_for ? FindIteratorSlot(live, fors++) : -1;
     levels_.Push({around.loop, depth, static_cast<int8_t>(slot > INT8_MAX ? -1 : slot),
                   loop.is_for && frame.instruction == loop.begin, PassKind::kIteration});

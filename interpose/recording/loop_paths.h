@@ -55,8 +55,10 @@ class LoopPaths {
   uint32_t Find(uint32_t stack);
   Path Get(uint32_t number) const;
 
-  // The id of the loop with this key, which is added if need be. 0 if there are too many, which comes sooner for one that `is_deep` or does not drive the job.
-  TFLEAK_RARE uint32_t LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits, bool is_deep = false);
+  // The id of the loop with this key, which is added if need be. 0 if there are too many, which
+  // comes sooner for one that `is_deep` or does not drive the job.
+  TFLEAK_RARE uint32_t LoopFor(uint64_t key, const LoopRecord& loop, LoopTraits traits,
+                               bool is_deep = false);
   bool HasLoop(uint64_t key) const { return loop_ids_.Find(key) != 0; }
   LoopTraits TraitsOf(uint32_t loop) const { return traits_[loop - 1]; }
 

@@ -137,6 +137,15 @@ constexpr Cause kLibraryCauses[] = {
     {"profiler-running", Cause::kStructure, [](S s, F) { return s.Has(kProfiler); }, "",
      "TensorFlow's profiler is running, and keeps an event for every op.",
      "Profile a few steps only, and then call tf.profiler.experimental.stop()."},
+    {"collective-records", Cause::kStructure,
+     [](S s, F) {
+       return (s.Has(kCollective) || Above(s, "CollectiveParamResolver")) && !IsTensor(s);
+     },
+     "Collective",
+     "TensorFlow keeps a record of each all-reduce that a tf.distribute strategy runs. That is a "
+     "leak inside TensorFlow.",
+     "Give MirroredStrategy cross_device_ops=tf.distribute.ReductionToOneDevice(), which may be "
+     "slower; or restart from a checkpoint now and then."},
     {"summary-writers", Cause::kStructure, [](S s, F) { return s.Has(kSummaryWriter); },
      "Writer|Thread",
      "Each pass opens a summary writer, and its thread and buffers stay until it is closed.",

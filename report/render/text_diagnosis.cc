@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
@@ -34,6 +35,20 @@ std::string Where(const Finding& finding, bool color) {
     absl::StrAppend(&text, std::string(kMargin, ' '), "> ", KeepStart(code, kFieldWidth - 2), "\n");
   }
   return text + Field("", finding.location_uncertain ? doubt : "", color);
+}
+
+bool IsImport(const Finding& part) {
+  return !part.python_stack.empty() && absl::StrContains(part.python_stack[0].file, "importlib");
+}
+
+// Importing TensorFlow takes more than all else in a small job, and is never what to cure.
+std::string KilledPhrase(const Snapshot& snapshot) {
+  const std::string live = absl::StrCat("with ", FormatSize(snapshot.live_bytes), " live");
+  const auto largest = std::find_if_not(snapshot.parts.begin(), snapshot.parts.end(), IsImport);
+  if (largest == snapshot.parts.end()) return live + ", mostly from imports.";
+  return absl::StrCat(live, "; the largest part",
+                      largest == snapshot.parts.begin() ? "" : " but for imports", " was ",
+                      FindingBrief(*largest), ".");
 }
 
 std::string OtherLines(const std::vector<Location>& locations) {
@@ -146,13 +161,8 @@ std::string Diagnosis(const ProcessReport& process, bool color, Detail detail) {
   if (process.device.empty() &&
       (!process.out_of_memory || process.out_of_memory->failure.device.empty()))
     text += Field("Memory", MemoryPhrase(process), color);
-  if (process.when_killed && !process.when_killed->parts.empty()) {
-    text += Field("Killed",
-                  absl::StrCat("with ", FormatSize(process.when_killed->live_bytes),
-                               " live; the largest part was ",
-                               FindingBrief(process.when_killed->parts[0]), "."),
-                  color);
-  }
+  if (process.when_killed && !process.when_killed->parts.empty())
+    text += Field("Killed", KilledPhrase(*process.when_killed), color);
   for (const Device& device : process.devices) {
     if (!process.out_of_memory &&
         (device.verdict != Verdict::kHealthy || process.devices.size() == 1))

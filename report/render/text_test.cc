@@ -56,6 +56,17 @@ TEST(Text, AFindingWithNoLineNamesItsLibrary) {
   EXPECT_THAT(RenderSummary(report), HasSubstr("Made in  libframes.so\n"));
 }
 
+TEST(Text, AKilledJobsLargestPartIsNoImport) {
+  Report report = LeakingReport();
+  ProcessReport& process = report.processes.front();
+  Snapshot& snapshot = process.when_killed.emplace();
+  snapshot.parts.assign(2, process.findings.front());
+  snapshot.parts[0].python_stack = {{"_find_and_load", "<frozen importlib._bootstrap>"}};
+  EXPECT_THAT(RenderText(report), HasSubstr("the largest part but for imports was"));
+  snapshot.parts.pop_back();
+  EXPECT_THAT(RenderText(report), HasSubstr("mostly from imports"));
+}
+
 TEST(Text, TheSummaryOfManyProcessesFitsOneScreen) {
   Report report = LeakingReport();
   for (int pid = 1; pid <= 50; ++pid) {

@@ -9,6 +9,9 @@ import h5py
 import tensorflow as tf
 
 FIXED = "--fixed" in sys.argv
+if sys.argv[1] == "collective-records":  # Devices are divided before the first op.
+    [cpu] = tf.config.list_physical_devices("CPU")
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
 x = tf.ones([128, 128])
 
 
@@ -68,6 +71,18 @@ def dataset_saving():
             data = tf.data.Dataset.from_tensors(x)
             if not FIXED or step == 0:
                 data.save(f"{folder}/{step}")
+
+
+def collective_records():
+    reduction = tf.distribute.ReductionToOneDevice() if FIXED else None
+    strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"], reduction)
+
+    def replica(part):
+        return tf.distribute.get_replica_context().all_reduce("sum", 2 * part)
+
+    step = tf.function(lambda part: strategy.run(replica, (part,)))
+    for _ in range(10000):
+        step(x)
 
 
 def files_in_memory():
