@@ -86,7 +86,7 @@ def test_two_folds_that_both_keep_are_not_healthy(process_of, key, verdict):
     ("rounds", "pause", "verdict"),
     [
         (1, 0, "leak"),
-        pytest.param(1, 2, "bounded", marks=pytest.mark.slow),
+        pytest.param(1, 3, "bounded", marks=pytest.mark.slow),
         pytest.param(4, 0, "bounded", marks=pytest.mark.slow),
     ],
 )
@@ -100,12 +100,12 @@ def test_a_function_with_no_loop_of_ops_can_leak_until_it_returns(
         rows = []
         for _ in range(240 // {rounds}):
             rows.append(np.ones(1_000_000, np.uint8))
-            time.sleep(0.01)
+            time.sleep(0.02)
         time.sleep({pause})
 
     for _ in range({rounds}):
         main()
-    saved = np.ones(100_000_000, np.uint8).sum()  # So large a block is measured at once.
+    len(np.empty(70_000_000, np.uint8))  # So large a block is measured at once.
     """)
     assert process["verdict"] == verdict
 

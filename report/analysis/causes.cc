@@ -236,7 +236,7 @@ constexpr Cause kLibraryCauses[] = {
      "gradient_registry",
      "Each trace registers a tf.custom_gradient (Keras optimizers have one), and TensorFlow's "
      "global registry keeps the whole graph, even after clear_session(). Your code cannot free it.",
-     "Trace once: make one model or function, pass it tensors of a few shapes, and reset its "
+     "Trace once: compile one model or function, pass it tensors of a few shapes, and reset its "
      "weights between trials; or give each trial a process."},
     {"retracing", Cause::kStore,
      [](S s, F f) {
