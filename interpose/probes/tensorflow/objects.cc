@@ -79,10 +79,11 @@ bool IsName(std::string_view text) {
 bool OwnsText(uintptr_t address, std::string_view text) {
   constexpr size_t kLongestInside = 15;
   const uintptr_t data = AddressOf(text.data());
-  if (TryLoad(data - 3 * kWord) == text.size() && TryLoad(data - 2 * kWord) >= text.size())
-    return true;  // The old ABI.
-  return text.size() <= kLongestInside ? data == address + 2 * kWord
-                                       : TryLoad(address + 2 * kWord) - text.size() <= text.size();
+  if (text.size() <= kLongestInside ? data == address + 2 * kWord
+                                    : TryLoad(address + 2 * kWord) - text.size() <= text.size())
+    return true;
+  // The old ABI has both before the text.
+  return TryLoad(data - 3 * kWord) == text.size() && TryLoad(data - 2 * kWord) >= text.size();
 }
 
 // Whether an iterator points to a small object, other than an iterator, that has this field.

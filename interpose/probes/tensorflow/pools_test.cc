@@ -19,7 +19,6 @@ struct Allocator {
   const char* stale_text = "module";
   size_t stale_size = 6;
   std::string name;
-  uintptr_t other_fields[512] = {};  // Or the probe would go on into the test's other variables.
 };
 
 TEST(PoolOf, TellsMemoriesByTheirNames) {
